@@ -1,0 +1,153 @@
+"""Small tools for working on columns."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+
+NONE = -1
+"""An absent index, id or size."""
+NO_TIME = np.iinfo(np.int64).min
+"""An absent time. Unlike `NONE`, it cannot be mistaken for an instant before the trace."""
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Interner(dict[K, int], Generic[K]):
+    """Numbers values in order of first use; iterating gives them back in that order."""
+
+    def __init__(self, first: Iterable[K] = ()) -> None:
+        super().__init__()
+        for value in first:
+            self[value]
+
+    def __missing__(self, key: K) -> int:
+        self[key] = index = len(self)
+        return index
+
+    def ids(self, values: Iterable[K]) -> Ints:
+        return np.fromiter(map(self.__getitem__, values), np.int64)
+
+
+@dataclass
+class Table:
+    """Columns of one length."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def columns(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(self, **{name: column[rows] for name, column in self.columns().items()})
+
+    @classmethod
+    def of(cls, **given: Array) -> Self:
+        """Build from some columns; the others take the `fill` in their metadata, else 0."""
+        count = len(next(iter(given.values()))) if given else 0
+        for field in fields(cls):
+            if field.name not in given:
+                given[field.name] = full(count, field.metadata.get("fill", 0))
+        return cls(**given)
+
+    @classmethod
+    def concat(cls, parts: list[Self]) -> Self:
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.of()
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
+
+
+def full(count: int, value: int) -> Ints:
+    return np.full(count, value, np.int64)
+
+
+def ints(values: Iterable[int]) -> Ints:
+    return np.fromiter(values, np.int64)
+
+
+def pick(column: Array, index: Array, absent: int = NONE) -> Array:
+    """`column[index]`, with `absent` where the index is `NONE`."""
+    return np.append(column, absent)[index]
+
+
+def find(keys: Array, wanted: Array) -> Ints:
+    """The first position of each wanted value in `keys`, or `NONE`."""
+    if len(keys) == 0:
+        return full(len(wanted), NONE)
+    order = np.argsort(keys, kind="stable")
+    at = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    return np.where(keys[at] == wanted, at, NONE)
+
+
+def find_rows(keys: tuple[Array, ...], wanted: tuple[Array, ...]) -> Ints:
+    """`find` for keys made of several columns."""
+    ids, _ = group(*(np.concatenate(pair) for pair in zip(keys, wanted, strict=True)))
+    return find(ids[: len(keys[0])], ids[len(keys[0]) :])
+
+
+def group(*keys: Array) -> tuple[Ints, Ints]:
+    """Number the distinct rows of `keys` in key order: each row's group, each group's first row."""
+    order = np.lexsort(keys[::-1])
+    opens = np.zeros(len(order), bool)
+    opens[:1] = True
+    for key in keys:
+        ordered = key[order]
+        opens[1:] |= ordered[1:] != ordered[:-1]
+    ids = np.empty(len(order), np.int64)
+    ids[order] = np.cumsum(opens) - 1
+    return ids, order[opens]
+
+
+def split_by(key: Array) -> Iterator[tuple[int, Ints]]:
+    """Each distinct value of `key` with its rows, in their order."""
+    order = np.argsort(key, kind="stable")
+    values, starts = np.unique(key[order], return_index=True)
+    yield from zip(values.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def total(index: Array, values: Array, size: int) -> Array:
+    """Sum `values` by `index`, exactly when they are integers."""
+    sums = np.zeros(size, np.float64 if values.dtype.kind == "f" else np.int64)
+    np.add.at(sums, index, values.astype(sums.dtype, copy=False))
+    return sums
+
+
+def extremes(index: Array, low: Array, high: Array, size: int) -> tuple[Ints, Ints]:
+    """The least of `low` and the greatest of `high` by `index`; `NONE` for an empty group."""
+    least, greatest = full(size, np.iinfo(np.int64).max), full(size, NONE)
+    np.minimum.at(least, index, low)
+    np.maximum.at(greatest, index, high)
+    return np.minimum(least, greatest), greatest
+
+
+def expand(first: Ints, count: Ints) -> tuple[Ints, Ints]:
+    """Spell out the ranges `first[i] .. first[i] + count[i]`: each member's `i`, and the member."""
+    row = np.repeat(np.arange(len(count)), count)
+    return row, first[row] + np.arange(len(row)) - (np.cumsum(count) - count)[row]
+
+
+def nearest_marked(parent: Ints, marked: Flags) -> Ints:
+    """For each tree node, itself or its nearest ancestor that is marked, else `NONE`."""
+    at = np.append(np.where(marked, np.arange(len(parent)), parent), NONE)
+    while not np.array_equal(further := at[at], at):  # pointer doubling: log(depth) rounds
+        at = further
+    return at[:-1]
+
+
+def matching(pattern: re.Pattern[str], ids: Ints, strings: list[str]) -> Flags:
+    """Which of the interned strings hold `pattern`. Each distinct one is searched once."""
+    hits = np.zeros(len(strings), bool)
+    hits[ids] = True
+    used = np.flatnonzero(hits)
+    hits[used] = [pattern.search(strings[index]) is not None for index in used.tolist()]
+    return hits[ids]

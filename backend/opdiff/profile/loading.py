@@ -1,0 +1,92 @@
+"""Read a path into profiles."""
+
+import gc
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from opdiff.errors import InputError
+from opdiff.limits import Limits
+from opdiff.profile.analysis import analyse
+from opdiff.profile.model import Metadata, Profile, Recording
+from opdiff.profile.readers.ascend_db import read_ascend_db
+from opdiff.profile.readers.ascend_sidecars import read_sidecars
+from opdiff.profile.readers.ascend_text import is_ascend, read_ascend_trace
+from opdiff.profile.readers.chrome import ChromeTrace
+from opdiff.profile.readers.discovery import DATABASE, Source, discover
+from opdiff.profile.readers.json_events import EventStream
+from opdiff.profile.readers.kineto import read_kineto
+from opdiff.profile.readers.streams import Chunks, Progress
+
+
+@contextmanager
+def open_ranks(
+    path: Path, limits: Limits, name: str | None = None, scratch_in: Path | None = None
+) -> Iterator[list[Source]]:
+    """The ranks under `path`, readable until the block ends."""
+    with tempfile.TemporaryDirectory(prefix="opdiff-", dir=scratch_in) as scratch:
+        yield discover(path, Path(scratch), limits, name)
+
+
+def load_profile(
+    path: str | Path, rank: int | None = None, limits: Limits | None = None
+) -> Profile:
+    """Read one rank, the lowest by default, from a trace, an Ascend folder or an archive."""
+    limits = limits or Limits.from_env()
+    with open_ranks(Path(path), limits) as sources:
+        for source in sources:
+            if rank is None or source.rank == rank:
+                return read_rank(source, limits)
+        ranks = ", ".join(str(source.rank) for source in sources[:64])
+        raise InputError(f"{path} has no rank {rank}. Choose one of: {ranks}.")
+
+
+def read_rank(source: Source, limits: Limits, progress: Progress | None = None) -> Profile:
+    try:
+        with _collector_paused():
+            if source.kind == DATABASE:
+                recording = read_ascend_db(source.path, source.sidecars, limits)
+            else:
+                recording = _read_trace(source, limits, progress)
+            profile = analyse(recording)
+    except InputError as error:
+        raise type(error)(f"{source.name}: {error}") from error
+    metadata = profile.metadata
+    # A lone file is not searched for its rank beforehand, so its own header may know better.
+    metadata.rank = source.rank if source.rank or source.warnings else metadata.rank or 0
+    metadata.warnings += source.warnings
+    return profile
+
+
+def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Recording:
+    recording = Recording(Metadata("kineto"))
+    trace, stream = (
+        ChromeTrace(recording),
+        EventStream(Chunks(source.path, limits, progress), limits),
+    )
+    for events in stream:
+        trace.add(events)
+    if not trace.event_count:
+        raise InputError(
+            "No event could be read: the event list is empty or cut short. Let the profiler "
+            "finish an active step and its export, and copy the file again."
+        )
+    stream.report(recording.metadata)
+    if is_ascend(trace):
+        read_sidecars(recording, read_ascend_trace(trace), source.sidecars, limits)
+    else:
+        read_kineto(trace, stream.header)
+    return recording
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes millions of short-lived tuples and no cycles; collecting only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

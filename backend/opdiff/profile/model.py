@@ -1,0 +1,267 @@
+"""The vendor-neutral model of one rank.
+
+Times are integer nanoseconds. Text columns hold indexes into `strings`, where 0 is the empty
+string and means "not recorded". Readers fill a `Recording`; `analysis` turns it into a `Profile`.
+"""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from opdiff.profile.columns import NO_TIME, NONE, Interner, Ints, Table
+
+
+def _filled(value: int) -> Any:
+    return field(metadata={"fill": value})
+
+
+class OpKind(IntEnum):
+    OP = 0
+    ANNOTATION = 1
+    LAUNCH = 2
+    """An op that only hands work to the device, such as Ascend's `aclnnMm` under `aten::mm`."""
+    BUCKET = 3
+    """A node of the folded tree that holds what has no op."""
+
+
+class WorkKind(IntEnum):
+    COMPUTE = 0
+    COMMUNICATION = 1
+    COPY = 2
+
+
+class Origin(IntEnum):
+    """Where a device event came from."""
+
+    OP = 0
+    GRAPH_LAUNCH = 1
+    OUTSIDE_OPS = 2
+    BEFORE_RECORDING = 3
+
+
+class Pool(IntEnum):
+    HOST = 0
+    ACCELERATOR = 1
+    WORKSPACE = 2
+
+
+class Inputs(NamedTuple):
+    """One op's arguments, one slot each, as JSON lists; empty text when not recorded."""
+
+    shapes: str = ""
+    dtypes: str = ""
+    strides: str = ""
+    scalars: str = ""
+
+
+class Collective(NamedTuple):
+    operation: str = ""
+    group: str = ""
+    group_size: int | None = None
+    bytes: int | None = None
+
+
+@dataclass
+class Spans(Table):
+    thread: Ints
+    start: Ints
+    end: Ints
+    name: Ints
+
+
+@dataclass
+class Ops(Spans):
+    """In a `Profile` they are in tree order: an op's subtree is the rows up to `last`."""
+
+    kind: Ints
+    inputs: Ints
+    collective: Ints
+    stack: Ints
+    module: Ints
+    backward: Ints
+    forward: Ints = _filled(NONE)
+    """The forward op that this backward op differentiates."""
+    parent: Ints = _filled(NONE)
+    last: Ints = _filled(NONE)
+    depth: Ints = _filled(0)
+    step: Ints = _filled(NONE)
+
+
+@dataclass
+class Calls(Spans):
+    """Calls of the vendor's host API."""
+
+    blocks: Ints
+    """1 when the call waits for the device."""
+    lost: Ints
+    """1 for a kernel launch whose kernel is not in the trace."""
+    owner: Ints = _filled(NONE)
+    step: Ints = _filled(NONE)
+
+
+@dataclass
+class Work(Table):
+    """Kernels and copies."""
+
+    start: Ints
+    end: Ints
+    name: Ints
+    kind: Ints
+    device: Ints
+    stream: Ints
+    type: Ints
+    """The vendor's operator type, where it has one."""
+    core: Ints
+    collective: Ints
+    in_graph: Ints
+    correlation: Ints = _filled(NONE)
+    bytes: Ints = _filled(NONE)
+    transfer: Ints = _filled(NONE)
+    """The part of a collective's duration that moved data, where the vendor measured it."""
+    launch_thread: Ints = _filled(NONE)
+    launch_time: Ints = _filled(NO_TIME)
+    owner: Ints = _filled(NONE)
+    origin: Ints = _filled(0)
+    step: Ints = _filled(NONE)
+
+
+@dataclass
+class Allocations(Table):
+    time: Ints
+    size: Ints
+    pool: Ints
+    device: Ints
+    freed: Ints = _filled(NO_TIME)
+    request_thread: Ints = _filled(NONE)
+    request_time: Ints = _filled(NO_TIME)
+    """When the op asked. It is before `time` for work that went through a queue."""
+    owner: Ints = _filled(NONE)
+    step: Ints = _filled(NONE)
+
+
+@dataclass
+class MemorySamples(Table):
+    time: Ints
+    pool: Ints
+    device: Ints
+    allocated: Ints
+    reserved: Ints
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning or a note: the problem, its consequence and the remedy, under a stable code."""
+
+    code: str
+    text: str
+
+
+@dataclass
+class Metadata:
+    format: str
+    vendor: str = "cpu"
+    rank: int | None = None
+    world_size: int | None = None
+    device_name: str | None = None
+    host: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    recorded: dict[str, bool] = field(default_factory=dict)
+    """Which of `shapes`, `stacks`, `memory` and `device` the file holds."""
+    level: str | None = None
+    warnings: list[Notice] = field(default_factory=list)
+    notes: list[Notice] = field(default_factory=list)
+
+    def warn(self, code: str, text: str) -> None:
+        self.warnings.append(Notice(code, text))
+
+    def note(self, code: str, text: str) -> None:
+        self.notes.append(Notice(code, text))
+
+
+class Paths(Interner[tuple[int, str]]):
+    """Stacks or module paths as (parent path, name) pairs. Path 0 is the empty one."""
+
+    def __init__(self) -> None:
+        super().__init__([(NONE, "")])
+
+    def add(self, names: list[str]) -> int:
+        path = 0
+        for name in names:
+            path = self[path, name]
+        return path
+
+
+def spell(paths: list[tuple[int, str]], path: int) -> list[str]:
+    """The names along a path, outermost first."""
+    names = []
+    while path > 0:
+        path, name = paths[path]
+        names.append(name)
+    return names[::-1]
+
+
+@dataclass
+class Recording:
+    """What a reader found, on the file's own clock, with the step markers still among the ops."""
+
+    metadata: Metadata
+    strings: Interner[str] = field(default_factory=lambda: Interner([""]))
+    threads: Interner[str] = field(default_factory=Interner)
+    inputs: Interner[Inputs] = field(default_factory=lambda: Interner([Inputs()]))
+    collectives: Interner[Collective] = field(default_factory=lambda: Interner([Collective()]))
+    stacks: Paths = field(default_factory=Paths)
+    ops: Ops = field(default_factory=Ops.of)
+    frames: Spans = field(default_factory=Spans.of)
+    calls: Calls = field(default_factory=Calls.of)
+    work: Work = field(default_factory=Work.of)
+    allocations: Allocations = field(default_factory=Allocations.of)
+    memory: MemorySamples = field(default_factory=MemorySamples.of)
+
+
+@dataclass
+class Markers(Table):
+    """Step markers in time order. A trace without any has one, with the id `NONE`."""
+
+    id: Ints
+    thread: Ints
+    start: Ints
+    end: Ints
+
+
+@dataclass
+class HostTime(Table):
+    """Each thread's time cut into pieces with one innermost op, or `NONE` between ops."""
+
+    thread: Ints
+    start: Ints
+    end: Ints
+    op: Ints
+    stack: Ints
+    module: Ints
+
+
+@dataclass
+class Profile:
+    """One rank with its op tree built and everything attributed. Time 0 is its first event."""
+
+    metadata: Metadata
+    strings: list[str]
+    threads: list[str]
+    inputs: list[Inputs]
+    collectives: list[Collective]
+    stacks: list[tuple[int, str]]
+    modules: list[tuple[int, str]]
+    markers: Markers
+    ops: Ops
+    module_calls: Spans
+    """Forward calls of modules; `name` indexes `modules`."""
+    host_time: HostTime
+    calls: Calls
+    work: Work
+    allocations: Allocations
+    memory: MemorySamples
+
+    @property
+    def kernels_missing(self) -> bool:
+        """Launches were recorded but no kernel was, so kernel figures are unknown, not zero."""
+        return bool(self.calls.lost.any()) and not (self.work.kind != WorkKind.COPY).any()

@@ -1,0 +1,160 @@
+"""Find the ranks in a file, folder or archive. Files are recognised by content, not by name."""
+
+import re
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from opdiff.errors import InputError
+from opdiff.limits import Limits
+from opdiff.profile.model import Notice
+from opdiff.profile.readers import ascend_db
+from opdiff.profile.readers.archives import Member, Unpacker
+from opdiff.profile.readers.ascend_sidecars import CSV_COLUMNS, read_json
+from opdiff.profile.readers.csv_tables import decode, rows_from_header
+from opdiff.profile.readers.json_events import EVENT_LIST
+from opdiff.profile.readers.streams import Chunks
+from opdiff.profile.readers.untrusted_db import SQLITE_MAGIC, open_untrusted
+
+TRACE, DATABASE = "trace", "database"
+_RANK_KEY = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
+_RANK_IN_NAME = re.compile(r"(?i)(?:rank|profiler|profiler_info)[-_]?(\d{1,9})(?!\d)")
+_WHAT_TO_GIVE = (
+    "Use a trace exported by torch.profiler (.json or .json.gz), an Ascend *_ascend_pt folder, "
+    "or an archive of them."
+)
+
+
+@dataclass
+class Source:
+    """The files of one rank."""
+
+    name: PurePosixPath
+    kind: str
+    path: Path
+    sidecars: dict[str, Path] = field(default_factory=dict)
+    """Ascend's other files, under the names that the profiler gives them."""
+    rank: int = 0
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def discover(path: Path, scratch: Path, limits: Limits, name: str | None = None) -> list[Source]:
+    """The sources under `path`, by rank. They may point into `scratch`."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    members = Unpacker(scratch, limits).members(path, name or path.resolve().name)
+    folders: dict[PurePosixPath, dict[str, list[Member]]] = defaultdict(lambda: defaultdict(list))
+    for member in members:
+        folders[member.name.parent][_role(member, limits, alone=len(members) == 1)].append(member)
+    sources = []
+    for folder, roles in folders.items():
+        above = folders.get(folder.parent, {})
+        # Asked for both forms, the profiler writes one recording twice.
+        both = len(roles[TRACE]) == len(roles[DATABASE]) == 1
+        mains = [(TRACE, m) for m in roles[TRACE]] + [
+            (DATABASE, m) for m in roles[DATABASE] if not both
+        ]
+        sidecars = {role: found[0].path for role, found in roles.items() if "." in role and found}
+        if "profiler_info.json" in above and len(above["profiler_info.json"]) == 1:
+            sidecars.setdefault("profiler_info.json", above["profiler_info.json"][0].path)
+        sources += [
+            Source(m.name, kind, m.path, sidecars if len(mains) == 1 else {}) for kind, m in mains
+        ]
+    if not sources:
+        raise InputError(_why_nothing(members, limits))
+    limits.check("max_ranks", len(sources), "The number of ranks")
+    return _numbered(sorted(sources, key=lambda source: _natural(source.name)), limits)
+
+
+def _start(path: Path, limits: Limits) -> bytes:
+    with closing(iter(Chunks(path, limits))) as chunks:
+        return next(chunks, b"")
+
+
+def _role(member: Member, limits: Limits, alone: bool) -> str:
+    start = _start(member.path, limits).lstrip()
+    if start.startswith(SQLITE_MAGIC):
+        return _database_role(member, alone)
+    if start.startswith((b"{", b"[")):
+        if EVENT_LIST.search(start) or re.match(rb'\[[\s,]*\{[^\0]*?"ph"\s*:', start):
+            return TRACE
+        if b'"experimental_config"' in start or b'"rank_id"' in start:
+            return "profiler_info.json"
+        if b'"Communication Time Info"' in start:
+            return "communication.json"
+        if alone or member.name.name.lower().endswith((".pt.trace.json", ".pt.trace.json.gz")):
+            return TRACE  # its events may come after a long header; the reader will say if not
+    text = decode(start[: 1 << 14].rpartition(b"\n")[0] or start[: 1 << 14])
+    for role, columns in CSV_COLUMNS.items():
+        if rows_from_header(text, columns):
+            return role
+    # A file that has lost its header is still passed on, so that a warning can name it.
+    return member.name.name.lower() if member.name.name.lower() in CSV_COLUMNS else ""
+
+
+def _database_role(member: Member, alone: bool) -> str:
+    try:
+        with open_untrusted(member.path) as database:
+            if ascend_db.is_profile(database):
+                return DATABASE
+            return "analysis.db" if {"STEPTRACETIME", "COMMANALYZERTIME"} & database.tables else ""
+    except InputError:
+        # Too damaged to tell by content. Passing it on lets the reader name the fault.
+        name = member.name.name.lower()
+        return DATABASE if alone or "profiler" in name else name if name == "analysis.db" else ""
+
+
+def _why_nothing(members: list[Member], limits: Limits) -> str:
+    if len(members) != 1:
+        return f"No profile was found among {len(members):,} files. {_WHAT_TO_GIVE}"
+    name, start = members[0].name.name, _start(members[0].path, limits)
+    if not start.strip():
+        return (
+            f"{name} is empty, or nothing of it can be unpacked. Export or copy the profile again."
+        )
+    return f"{name} is not a profile. {_WHAT_TO_GIVE}"
+
+
+def _natural(name: PurePosixPath) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(name))
+
+
+def _numbered(sources: list[Source], limits: Limits) -> list[Source]:
+    stated = [_stated_rank(source, limits, search=len(sources) > 1) for source in sources]
+    free = (rank for rank in count() if rank not in reserved)
+    reserved, used = set(stated), set[int]()
+    for source, rank in zip(sources, stated, strict=True):
+        source.rank = next(free) if rank is None or rank in used else rank
+        used.add(source.rank)
+        if rank is not None and source.rank != rank:
+            source.warnings.append(
+                Notice(
+                    "rank_repeated",
+                    f"{source.name} is a second recording of rank {rank}, so it is listed as rank "
+                    f"{source.rank}. Upload separate recordings as separate runs.",
+                )
+            )
+    return sorted(sources, key=lambda source: source.rank)
+
+
+def _stated_rank(source: Source, limits: Limits, search: bool) -> int | None:
+    rank = read_json(source.sidecars.get("profiler_info.json"), limits).get("rank_id")
+    if isinstance(rank, int) and 0 <= rank < 1 << 31:
+        return rank
+    if source.kind == DATABASE:
+        with suppress(InputError), open_untrusted(source.path) as database:
+            if (rank := ascend_db.rank_of(database)) is not None:
+                return rank
+    else:
+        tail = b""
+        with closing(iter(Chunks(source.path, limits))) as chunks:
+            for chunk in chunks:  # the key may follow the events
+                if found := _RANK_KEY.search(tail + chunk):
+                    return int(found[1])
+                if not search or (not tail and chunk.lstrip().startswith(b"[")):
+                    break
+                tail = chunk[-4096:]
+    in_name = _RANK_IN_NAME.findall(str(source.name))
+    return int(in_name[-1]) if in_name else None
