@@ -1,0 +1,1 @@
+"""Comparison of two digests: alignment, noise, causes, gates and tables."""

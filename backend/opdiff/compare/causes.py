@@ -1,0 +1,166 @@
+"""Merge like findings into ranked causes, each with its evidence and a sentence."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from opdiff.compare import phrases
+from opdiff.compare.evidence import Evidence
+from opdiff.compare.findings import CauseKind, Finding, Findings
+from opdiff.compare.noise import margin
+from opdiff.profile.model import WorkKind
+from opdiff.profile.tensors import dtypes_text
+
+MAX_CAUSES = 20
+_SHARE_OF_STEP = 0.001
+_SHARE_OF_LARGEST = 0.01
+_TOO_LARGE_TO_HIDE = 0.1
+_ONE_CHILD_EXPLAINS = 0.8
+_KERNELS_SHOWN = {"communication": (WorkKind.COMMUNICATION,), "copy": (WorkKind.COPY,)}
+
+
+@dataclass
+class Cause:
+    kind: CauseKind
+    name: str
+    path: list[str]
+    delta_us: float
+    margin_us: float | None
+    base_us: float
+    candidate_us: float
+    node_id: str
+    """The tree row with the largest part of it."""
+    places: int
+    """The number of tree rows merged into it."""
+    module: str | None
+    text: str
+    detail: str
+    base: Evidence
+    candidate: Evidence
+
+
+def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> list[Cause]:
+    """`real_delta_us` is the step's difference if that is beyond noise, else 0."""
+    tree = findings.tree
+    merged: dict[tuple[CauseKind, str], list[tuple[Finding, int]]] = defaultdict(list)
+    for finding in findings.all():
+        place = _place(findings, finding)
+        merged[finding.kind, findings.rows[place].key].append((finding, place))
+    sized = sorted(
+        (
+            (abs(sum(finding.delta for finding, _ in like)) / 1000, key)
+            for key, like in merged.items()
+        ),
+        key=lambda entry: (-round(entry[0], 6), entry[1][1]),
+    )
+    causes: list[Cause] = []
+    for size, key in sized:
+        floor = max(
+            _SHARE_OF_STEP * step_us, _SHARE_OF_LARGEST * abs(causes[0].delta_us) if causes else 0
+        )
+        if size <= floor or len(causes) == MAX_CAUSES:
+            break
+        like = merged[key]
+        base, candidate = (
+            side.estimate(
+                sum(samples[f.row, f.parts].sum(axis=0, keepdims=True) for f, _ in like)
+            ).scaled(1e-3)
+            for side, samples in zip(tree.sides, findings.samples, strict=True)
+        )
+        spread = float(margin(base, candidate)[0])
+        if not size <= spread or size >= _TOO_LARGE_TO_HIDE * abs(real_delta_us) > 0:
+            causes.append(
+                _cause(findings, like, float(base.mean[0]), float(candidate.mean[0]), spread)
+            )
+    return causes
+
+
+def _place(findings: Findings, finding: Finding) -> int:
+    """Name an annotation's finding at the one row inside it that explains it, if there is one."""
+    tree, row = findings.tree, finding.row
+    delta = tree.grid.figures["wall_us"].delta * 1000
+    while tree.kinds[row] != "op":
+        level = tree.parent[row] if tree.kinds[row] == "bucket" else row
+        inner = [
+            child
+            for child in tree.children(level).tolist()
+            if child != row
+            and child < len(findings.rows)
+            and findings.rows[child].home == finding.row
+            and _ONE_CHILD_EXPLAINS <= delta[child] / finding.delta <= 1 / _ONE_CHILD_EXPLAINS
+            and tree.kinds[child] != "bucket"
+        ]
+        if not inner:
+            break
+        row = inner[0]
+    return row
+
+
+def _cause(
+    findings: Findings, like: list[tuple[Finding, int]], before: float, after: float, spread: float
+) -> Cause:
+    tree, sign = findings.tree, math.copysign(1, after - before)
+    largest, place = max(like, key=lambda entry: entry[0].delta * sign)
+    kind, homes = largest.kind, [finding.row for finding, _ in like]
+    members = [np.isin(site_homes, homes) for site_homes in findings.site_homes]
+    walls = [
+        figures.module_wall(np.flatnonzero(sites))
+        for figures, sites in zip(findings.figures, members, strict=True)
+    ]
+    modules = sorted(walls[0].keys() | walls[1].keys())
+    if not all(any(wall) for wall in walls):
+        modules = [path for path in modules if path]  # only one side recorded them
+    module = max(
+        modules, key=lambda path: sign * (walls[1].get(path, 0) - walls[0].get(path, 0)), default=""
+    )
+    kernels = [
+        figures.kernels(sites, _KERNELS_SHOWN.get(kind, tuple(WorkKind)))
+        for figures, sites in zip(findings.figures, members, strict=True)
+    ]
+    base, candidate = (
+        figures.evidence(
+            figures.sites_of([node for _, row in like for node in findings.rows[row].nodes[index]]),
+            kernels[index],
+            module,
+        )
+        for index, figures in enumerate(findings.figures)
+    )
+    changed_calls = None
+    if kind in ("dtype", "shapes"):
+        describe = dtypes_text if kind == "dtype" else findings.shapes
+        old, new = (findings.input_uses(index, homes, describe) for index in (0, 1))
+        detail, changed_calls = phrases.inputs_change(kind, old, new)
+    else:
+        detail = phrases.other_change(
+            kind,
+            base,
+            candidate,
+            kernels[0],
+            kernels[1],
+            after > before,
+            any(side.digest.has_device for side in tree.sides),
+        )
+    return Cause(
+        kind=kind,
+        name=tree.names[place],
+        path=[tree.names[row] for row in tree.path(place)],
+        delta_us=after - before,
+        margin_us=None if math.isnan(spread) else spread,
+        base_us=before,
+        candidate_us=after,
+        node_id=tree.ids[place],
+        places=len(like),
+        module=module or None,
+        text=phrases.sentence(
+            after - before,
+            tree.names[place],
+            module,
+            0 if kind == "calls" else changed_calls or candidate.calls or base.calls,
+            detail,
+        ),
+        detail=detail,
+        base=base,
+        candidate=candidate,
+    )

@@ -1,0 +1,76 @@
+"""A comparison of two sides. Each view of it is computed when first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from opdiff.compare.align import Alignment
+from opdiff.compare.evidence import Evidence, SiteFigures
+from opdiff.compare.findings import Findings
+from opdiff.compare.grid import Grid
+from opdiff.compare.names import Names
+from opdiff.compare.side import Side
+from opdiff.compare.tables import build_table
+from opdiff.compare.tree import Tree, TreeRow
+from opdiff.profile.model import WorkKind
+
+
+@dataclass
+class NodeDetails:
+    row: TreeRow
+    path: list[TreeRow]
+    """From the top level down to its parent."""
+    base: Evidence | None
+    candidate: Evidence | None
+
+
+class Comparison:
+    def __init__(
+        self, base: Side, candidate: Side, name_map: Mapping[str, str] | None = None
+    ) -> None:
+        self.sides = (base, candidate)
+        self.names = Names(name_map)
+        self._tables: dict[str, Grid] = {}
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.sides, Alignment(*self.sides, self.names))
+
+    @cached_property
+    def site_figures(self) -> tuple[SiteFigures, SiteFigures]:
+        return SiteFigures(self.sides[0]), SiteFigures(self.sides[1])
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.tree, self.site_figures)
+
+    def table(self, name: str) -> Grid:
+        if name not in self._tables:
+            self._tables[name] = build_table(name, self.sides, self.names)
+        return self._tables[name]
+
+    def details(self, index: int) -> NodeDetails:
+        tree = self.tree
+        path = [tree.row(row) for row in tree.path(index)[:-1]]
+        return NodeDetails(
+            tree.row(index), path, self._evidence(0, index), self._evidence(1, index)
+        )
+
+    def _evidence(self, side: int, index: int) -> Evidence | None:
+        """An op's kernels are those of its whole subtree. A kernel shows the op that launched it."""
+        tree, figures = self.tree, self.site_figures[side]
+        if not tree.grid.present[side][index]:
+            return None
+        is_kernel = index >= len(tree.alignment.rows)
+        op = tree.parent[index] if is_kernel else index
+        below = np.zeros(len(tree.alignment.rows) + 1, bool)  # the spare slot is for `NONE`
+        below[op] = True
+        if not is_kernel:
+            for row in range(op + 1, len(tree.alignment.rows)):
+                below[row] = below[tree.parent[row]]
+        kernels = figures.kernels(below[tree.site_rows[side]], tuple(WorkKind))
+        if is_kernel:
+            kernels = {name: use for name, use in kernels.items() if use.name == tree.names[index]}
+        return figures.evidence(figures.sites_of(tree.alignment.rows[op].nodes[side]), kernels)

@@ -1,0 +1,129 @@
+"""Tables of device work: classes, kernels and communication."""
+
+import numpy as np
+
+from opdiff import units
+from opdiff.compare.measures import MICROSECONDS, Sheet, only
+from opdiff.compare.noise import Estimate
+from opdiff.profile.categories import Category, kernel_category, kernel_family, short_kernel_name
+from opdiff.profile.columns import NONE, Ints
+from opdiff.profile.model import OpKind, WorkKind
+
+_CLASS_NAMES = {
+    Category.VECTOR: "Vector and elementwise",
+    Category.MATMUL: "Matmul",
+    Category.CONVOLUTION: "Convolution",
+    Category.ATTENTION: "Attention",
+    Category.COMMUNICATION: "Communication",
+    Category.COPY: "Copies",
+}
+_PASSES = ("forward", "backward")
+
+
+def classes(sheet: Sheet) -> dict[str, Estimate]:
+    digest, host, work = sheet.digest, sheet.side.host, sheet.side.work
+    nodes, kernels = digest.nodes, digest.kernels
+
+    def row(name: str, direction: str = "") -> int:
+        return sheet.row((name, direction), **{"class": name, "pass": direction})
+
+    def place_work(category: int, backward: int, kernel: int) -> int:
+        if kernels.kind[kernel] != WorkKind.COMPUTE:
+            is_copy = kernels.kind[kernel] == WorkKind.COPY
+            return row(_CLASS_NAMES[Category.COPY if is_copy else Category.COMMUNICATION])
+        if category in (Category.VECTOR, Category.COMMUNICATION):
+            category = kernel_category(digest.strings[kernels.type[kernel] or kernels.name[kernel]])
+        return row(_CLASS_NAMES[Category(category)], _PASSES[backward])
+
+    def place_host(category: int, backward: int, is_op: bool) -> int:
+        if digest.has_device:
+            return row("Idle")
+        if category == Category.COMMUNICATION:
+            return row(_CLASS_NAMES[Category.COMMUNICATION])
+        return (
+            row(_CLASS_NAMES[Category(category)], _PASSES[backward])
+            if is_op
+            else row("Outside ops")
+        )
+
+    node = digest.sites.node[work.site]
+    rows = sheet.rows(place_work, nodes.category[node], nodes.backward[node], work.kernel)
+    node = digest.sites.node[host.site]
+    waits = sheet.rows(
+        place_host, nodes.category[node], nodes.backward[node], nodes.kind[node] == OpKind.OP
+    )
+    wall = sheet.samples(rows, work.step, work.wall) + sheet.samples(waits, host.step, host.idle)
+    launches = ~np.isin(np.arange(sheet.size), waits)
+    return {
+        "wall_us": sheet.side.estimate(wall).scaled(MICROSECONDS),
+        **{key: figure.where(launches) for key, figure in _kernel_figures(sheet, rows).items()},
+    }
+
+
+def _kernel_figures(sheet: Sheet, rows: Ints) -> dict[str, Estimate]:
+    work = sheet.side.work
+    time, count = (
+        sheet.sum(rows, work.step, work.time, MICROSECONDS),
+        sheet.sum(rows, work.step, work.count),
+    )
+    figures = {
+        "total_us": time,
+        "calls": count,
+        **sheet.spread("", rows, time, count, work.shortest, work.longest),
+    }
+    return only(figures, sheet.digest.has_device and not sheet.digest.totals.kernels_missing)
+
+
+def kernels(sheet: Sheet, by_type: bool = False) -> dict[str, Estimate]:
+    strings, described = sheet.digest.strings, sheet.digest.kernels
+
+    def place(kernel: int) -> int:
+        full_name = strings[described.name[kernel]]
+        name, family = (
+            short_kernel_name(full_name),
+            strings[described.type[kernel]] or kernel_family(full_name),
+        )
+        core = strings[described.core[kernel]]
+        return sheet.row(
+            (family if by_type else name,), name=name, type=family, core=core, full_name=full_name
+        )
+
+    return _kernel_figures(sheet, sheet.rows(place, sheet.side.work.kernel))
+
+
+def communication(sheet: Sheet) -> dict[str, Estimate]:
+    digest, work = sheet.digest, sheet.side.work
+    calls = digest.collective_calls.take(sheet.side.counts(digest.collective_calls.step))
+
+    def place(index: int) -> int:
+        if index == 0:
+            return NONE
+        collective = digest.collectives[index]
+        members = f" ({collective.group_size} ranks)" if collective.group_size else ""
+        return sheet.row(
+            (collective.operation, str(collective.bytes)),
+            operation=collective.operation,
+            size="" if collective.bytes is None else units.size(collective.bytes),
+            group=(collective.group + members).strip(),
+        )
+
+    rows = sheet.rows(place, calls.collective)
+    work_rows = sheet.rows(place, digest.kernels.collective[work.kernel])
+    time = sheet.sum(rows, calls.step, calls.time, MICROSECONDS)
+    count = sheet.sum(rows, calls.step, np.ones(len(calls)))
+    measured = (
+        ~np.isin(np.arange(sheet.size), rows[calls.transfer == NONE])
+        & (calls.transfer != NONE).any()
+    )
+    return {
+        "total_us": time,
+        "exposed_us": sheet.sum(work_rows, work.step, work.wall, MICROSECONDS).where(
+            digest.has_device
+        ),
+        "calls": count,
+        "transfer_us": sheet.sum(rows, calls.step, calls.transfer, MICROSECONDS).where(measured),
+        "wait_us": sheet.sum(rows, calls.step, calls.time - calls.transfer, MICROSECONDS).where(
+            measured
+        ),
+        **sheet.spread("", rows, time, count, calls.time, calls.time),
+    }

@@ -1,0 +1,131 @@
+"""The ranks of one run side by side: who waits in collectives, and for whom."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from opdiff import units
+from opdiff.compare.side import Side
+from opdiff.profile.columns import NONE, Interner, extremes, ints, total
+from opdiff.profile.digest import CollectiveCalls
+
+_NOTICEABLE = 0.01
+
+
+@dataclass
+class RankFigures:
+    """Means per step."""
+
+    rank: int
+    wall_us: float
+    compute_us: float | None
+    exposed_comm_us: float | None
+    exposed_copy_us: float | None
+    idle_us: float | None
+    collective_us: float
+    peak_allocated_bytes: int | None
+    wait_us: float | None = None
+    transfer_us: float | None = None
+
+
+@dataclass
+class RankOverview:
+    ranks: list[RankFigures]
+    straggler: int | None
+    """The rank that the others wait for, among those in the run."""
+    wait_method: Literal["vendor", "shortest_rank"] | None
+    """`vendor`: the profiler measured the transfer. `shortest_rank`: the quickest rank's duration of each collective is taken as its transfer."""
+    text: str
+
+
+@dataclass
+class _Rank:
+    figures: RankFigures
+    calls: CollectiveCalls
+    keys: list[tuple[object, ...]]
+    """What makes a call the same call on another rank."""
+    step_count: int
+
+
+class RankCollector:
+    """Takes one rank at a time and keeps little of each, so a run can have thousands."""
+
+    def __init__(self) -> None:
+        self._ranks: list[_Rank] = []
+
+    def add(self, side: Side) -> None:
+        digest, steps = side.digest, side.digest.steps
+        calls = digest.collective_calls.take(side.counts(digest.collective_calls.step))
+        count = len(side.choice.chosen)
+        seen: dict[tuple[object, ...], int] = defaultdict(int)
+        keys = []
+        for index, step in zip(
+            calls.collective.tolist(), steps.id[calls.step].tolist(), strict=True
+        ):
+            collective = digest.collectives[index]
+            series = (step, collective.group, collective.operation)
+            seen[series] += 1
+            keys.append((*series, seen[series]))
+        wall, *parts = (
+            float(side.per_step(column).mean[0])
+            for column in (steps.wall, steps.compute, steps.communication, steps.copy, steps.idle)
+        )
+        figures = RankFigures(
+            digest.metadata.rank or 0,
+            wall,
+            *(part if digest.has_device else None for part in parts),  # type: ignore[arg-type]
+            collective_us=int(calls.time.sum()) / 1000 / count,
+            peak_allocated_bytes=digest.totals.peak_allocated,
+        )
+        self._ranks.append(_Rank(figures, calls, keys, count))
+
+    def overview(self) -> RankOverview:
+        ranks = sorted(self._ranks, key=lambda rank: rank.figures.rank)
+        calls = CollectiveCalls.concat([rank.calls for rank in ranks])
+        same = Interner[tuple[object, ...]]().ids(key for rank in ranks for key in rank.keys)
+        shortest, _ = extremes(same, calls.time, calls.time, len(same))
+        shared = np.bincount(same)[same] > 1
+        measured = len(calls) > 0 and bool((calls.transfer != NONE).all())
+        method = "vendor" if measured else "shortest_rank" if shared.any() else None
+        owner = np.repeat(np.arange(len(ranks)), [len(rank.calls) for rank in ranks])
+        steps = ints(rank.step_count for rank in ranks) * 1000
+        transfer = total(owner, calls.transfer if measured else shortest[same], len(ranks)) / steps
+        if method:
+            for rank, moved in zip(ranks, transfer.tolist(), strict=True):
+                rank.figures.transfer_us, rank.figures.wait_us = (
+                    moved,
+                    max(0.0, rank.figures.collective_us - moved),
+                )
+        # Whoever arrives last at a collective spends the least time in it.
+        early = total(owner, calls.time - shortest[same], len(ranks)) / steps
+        figures = [rank.figures for rank in ranks]
+        straggler, text = _straggler(figures, early if shared.any() else None)
+        return RankOverview(figures, straggler, method, text)  # type: ignore[arg-type]
+
+
+def _straggler(ranks: list[RankFigures], early: np.ndarray | None) -> tuple[int | None, str]:
+    if len(ranks) < 2:
+        return None, "The run has one rank."
+    walls = np.array([rank.wall_us for rank in ranks])
+    if early is None:
+        slowest = int(np.argmax(walls))
+        if (
+            behind := walls[slowest] - np.median(np.delete(walls, slowest))
+        ) <= _NOTICEABLE * walls.min():
+            return (
+                None,
+                "No rank stands out. The ranks share no collective, so waiting cannot be measured.",
+            )
+        return ranks[slowest].rank, (
+            f"Rank {ranks[slowest].rank} is the slowest, by {units.duration(behind)} per step. "
+            "The ranks share no collective, so waiting cannot be measured."
+        )
+    last, first = int(np.argmin(early)), int(np.argmax(early))
+    if early[first] - early[last] <= _NOTICEABLE * walls.min():
+        return None, "No rank stands out: all spend about the same time in collectives."
+    return ranks[last].rank, (
+        f"Rank {ranks[last].rank} is the straggler: it reaches collectives last, and rank "
+        f"{ranks[first].rank} waits {units.duration(early[first] - early[last])} per step longer in them."
+    )
