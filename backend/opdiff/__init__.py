@@ -1,0 +1,27 @@
+"""opdiff: what changed between two PyTorch profiles, and why.
+
+The names in `__all__` are the whole public Python surface. Every module below is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opdiff.client import Client, ServerError
+    from opdiff.errors import InputError
+    from opdiff.trace_handler import upload_handler
+
+__all__ = ["Client", "InputError", "ServerError", "upload_handler"]
+_MODULES = {
+    "Client": "client",
+    "ServerError": "client",
+    "InputError": "errors",
+    "upload_handler": "trace_handler",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'opdiff' has no attribute {name!r}")
+    return getattr(import_module(f"opdiff.{_MODULES[name]}"), name)

@@ -1,0 +1,5 @@
+"""`python -m opdiff`."""
+
+from opdiff.cli.main import main
+
+main()

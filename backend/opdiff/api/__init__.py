@@ -1,0 +1,1 @@
+"""The REST API: parse the request, call inward, shape the reply."""

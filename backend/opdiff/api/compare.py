@@ -1,0 +1,184 @@
+"""Compare two runs: the explanation, the gate, charts, single calls and reports."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from opdiff.api.deps import CompareViewDep, Number, PagingDep, StateDep, StepNumber, View
+from opdiff.api.replies import CallPage, CallPair, Chart, StoredDiff
+from opdiff.compare.calls import pair_calls
+from opdiff.compare.diff import SIDE_NAMES, DiffOptions, explain
+from opdiff.compare.verdict import Gate, parse_threshold
+from opdiff.errors import InputError
+from opdiff.profile.columns import NONE
+from opdiff.report import figures
+from opdiff.report.render import MEDIA_TYPES, Report, ReportFormat, render
+from opdiff.store.events import Events
+
+router = APIRouter(prefix="/compare/{base}/{candidate}", tags=["compare"])
+Threshold = Annotated[str | None, Query(description="A percentage, such as `5%` or `5`.")]
+Units = Annotated[
+    float | None,
+    Query(gt=0, lt=1e18, description="Samples or tokens per step; by default the run's own."),
+]
+_NOT_FOR_THE_PAGE = ("fail_above", "fail_memory_above", "format")
+
+
+def _diff(
+    request: Request,
+    view: CompareViewDep,
+    fail_above: Threshold = None,
+    fail_memory_above: Threshold = None,
+    base_units: Units = None,
+    candidate_units: Units = None,
+    unit: Annotated[str | None, Query(max_length=40)] = None,
+) -> StoredDiff:
+    base, candidate = view.runs[0][0], view.runs[1][0]
+    counts = (base_units or base.units_per_step, candidate_units or candidate.units_per_step)
+    if (
+        base_units is None
+        and candidate_units is None
+        and not (all(counts) and base.unit == candidate.unit)
+    ):
+        counts = (None, None)
+    thresholds = (
+        None if text is None else parse_threshold(text) for text in (fail_above, fail_memory_above)
+    )
+    diff = explain(
+        view.comparison,
+        DiffOptions(next(thresholds), next(thresholds), *counts, unit or base.unit or "sample"),
+    )
+    # Faults of other ranks, such as one that could not be read, are on the run alone.
+    for name, runs in zip(SIDE_NAMES, view.runs, strict=True):
+        known = (text for run in runs if run.detected for text in run.detected.warnings)
+        diff.warnings += [
+            f"{name}: {text}"
+            for text in known
+            if not any(w.endswith(text.partition(": ")[2] or text) for w in diff.warnings)
+        ]
+    ids = "/".join(",".join(str(run.id) for run in runs) for runs in view.runs)
+    query = urlencode(
+        {key: value for key, value in request.query_params.items() if key not in _NOT_FOR_THE_PAGE}
+    )
+    url = f"{request.base_url}compare/{ids}{'?' * bool(query)}{query}"
+    return StoredDiff(**vars(diff), base_runs=view.runs[0], candidate_runs=view.runs[1], url=url)
+
+
+DiffDep = Annotated[StoredDiff, Depends(_diff)]
+
+
+@router.get("")
+def compare_runs(diff: DiffDep) -> StoredDiff:
+    """The verdict and its causes; with a threshold, also the gate."""
+    return diff
+
+
+@router.get("/gate")
+def get_gate(diff: DiffDep) -> Gate:
+    """Only the gate. `exit_status` is what `opdiff diff` would exit with."""
+    if diff.gate is None:
+        raise InputError("A gate needs a threshold. Give fail_above, fail_memory_above or both.")
+    return diff.gate
+
+
+@router.get("/charts/{chart}")
+def get_compare_chart(
+    view: CompareViewDep, chart: Literal["waterfall", "breakdown", "steps", "memory"]
+) -> Chart:
+    if chart == "memory":
+        return Chart(**figures.memory([side.digest for side in view.comparison.sides]))
+    draw = {
+        "waterfall": figures.waterfall,
+        "breakdown": figures.breakdown,
+        "steps": figures.step_times,
+    }[chart]
+    return Chart(**draw(explain(view.comparison)))
+
+
+@router.get(
+    "/report",
+    response_class=Response,
+    responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}},
+)
+def download_report(view: CompareViewDep, diff: DiffDep, format: ReportFormat = "html") -> Response:  # noqa: A002
+    base, candidate = (", ".join(run.name for run in runs) for runs in view.runs)
+    content = render(Report(view.comparison, diff, base, candidate, diff.url), format)
+    name = f"opdiff-{view.runs[0][0].id}-vs-{view.runs[1][0].id}.{format}"
+    return Response(
+        content,
+        media_type=MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+    )
+
+
+@router.get("/calls")
+def list_call_pairs(
+    state: StateDep,
+    view: CompareViewDep,
+    paging: PagingDep,
+    base_step: StepNumber = None,
+    candidate_step: StepNumber = None,
+    base_op: Number = None,
+    candidate_op: Number = None,
+) -> CallPage:
+    """Single calls, paired in order: the children of the given ops, else the top of one step a side.
+
+    The step is the first chosen one by default. Of several runs on a side, the first is used.
+    """
+    events, keys = state.store.events, view.keys
+    steps = [
+        _first_step(view, side) if step is None else step
+        for side, step in enumerate((base_step, candidate_step))
+    ]
+    if base_op is None and candidate_op is None:
+        levels = [events.top_level(key, step) for key, step in zip(keys, steps, strict=True)]
+    else:
+        levels = [
+            [] if op is None else events.children(key, events.op_row(key, op))
+            for key, op in zip(keys, (base_op, candidate_op), strict=True)
+        ]
+    if all(levels):
+        levels = [_without_wrappers(events, view, side, rows) for side, rows in enumerate(levels)]
+    names = [
+        [events.digest(key).strings[row.name_id] for row in rows]
+        for key, rows in zip(keys, levels, strict=True)
+    ]
+    pairs = pair_calls(names[0], names[1], view.comparison.names)
+    items = [
+        CallPair(
+            status="added" if before is None else "removed" if after is None else "paired",
+            base=None if before is None else events.describe(keys[0], levels[0][before]),
+            candidate=None if after is None else events.describe(keys[1], levels[1][after]),
+        )
+        for before, after in paging.cut(pairs)
+    ]
+    return CallPage(
+        **dict(paging.page(items, len(pairs))), base_step=steps[0], candidate_step=steps[1]
+    )
+
+
+def _first_step(view: View, index: int) -> int | None:
+    side = view.comparison.sides[index]
+    number = int(side.digest.steps.id[side.choice.chosen[0]])
+    return None if number == NONE else number
+
+
+def _without_wrappers(
+    events: Events, view: View, side: int, rows: list[sa.Row[Any]]
+) -> list[sa.Row[Any]]:
+    """Put the children of each level that only this side has in its place, as the folded tree does."""
+    key, names = view.keys[side], view.comparison.names
+    aligned = view.comparison.tree.alignment.rows
+    wrappers = {row.key for row in aligned if row.wrapper and row.nodes[side]} - {
+        row.key for row in aligned if row.paired
+    }
+    strings, found, pending = events.digest(key).strings, [], rows[::-1]
+    while pending:
+        row = pending.pop()
+        if row.last_id > row.id and names[strings[row.name_id]] in wrappers:
+            pending += events.children(key, row)[::-1]
+        else:
+            found.append(row)
+    return found

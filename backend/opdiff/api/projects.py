@@ -1,0 +1,53 @@
+"""Projects, their baselines and their trends."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from opdiff.api.deps import MAX_ID, PagingDep, StateDep
+from opdiff.api.replies import Chart
+from opdiff.report import figures
+from opdiff.store.records import Page, Project, TrendPoint
+
+router = APIRouter(prefix="/projects", tags=["projects"])
+
+
+class Baseline(BaseModel):
+    run_id: Annotated[int, Field(ge=0, le=MAX_ID)]
+
+
+@router.get("")
+def list_projects(state: StateDep, paging: PagingDep) -> Page[Project]:
+    return state.store.projects.find(paging.offset, paging.limit)
+
+
+@router.get("/{name}")
+def get_project(state: StateDep, name: str) -> Project:
+    return state.store.projects.get(name)
+
+
+@router.put("/{name}/baseline")
+def pin_baseline(state: StateDep, name: str, baseline: Baseline) -> Project:
+    return state.store.projects.pin(name, state.store.runs.ready(baseline.run_id).id)
+
+
+@router.delete("/{name}/baseline")
+def unpin_baseline(state: StateDep, name: str) -> Project:
+    return state.store.projects.pin(name, None)
+
+
+@router.get("/{name}/trend")
+def get_trend(
+    state: StateDep, name: str, paging: PagingDep, git_branch: str | None = None
+) -> Page[TrendPoint]:
+    """Step time and peak memory of the project's ready runs, newest first."""
+    return state.store.projects.trend(name, paging.offset, paging.limit, git_branch)
+
+
+@router.get("/{name}/charts/trend")
+def get_trend_chart(
+    state: StateDep, name: str, paging: PagingDep, git_branch: str | None = None
+) -> Chart:
+    points = state.store.projects.trend(name, paging.offset, paging.limit, git_branch).items
+    return Chart(**figures.trend(points[::-1], state.store.projects.get(name).baseline_run_id))

@@ -1,0 +1,183 @@
+"""Upload, list, change and delete runs, and read one run's own data."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from opdiff.api.deps import Id, Number, PagingDep, RankDep, StateDep, StepNumber
+from opdiff.api.replies import Chart, RankPage
+from opdiff.api.uploads import receive_upload
+from opdiff.compare.grid import Order
+from opdiff.profile.summary import Summary, summarise
+from opdiff.report import figures
+from opdiff.store.events import Allocation, Kernel, Op
+from opdiff.store.records import Page, Run, RunLabels, RunStatus
+from opdiff.store.runs import RunSort
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+
+_FILES = {
+    "type": "array",
+    "items": {"type": "string", "format": "binary"},
+    "description": "A trace or an archive. For a folder, repeat the field with relative paths as file names.",
+}
+_UPLOAD_FORM = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {"file": _FILES}
+    | {
+        name: field["anyOf"][0]
+        for name, field in RunLabels.model_json_schema()["properties"].items()
+    },
+}
+Subtree = Annotated[bool, Query(description="With `op`: also those of the ops below it.")]
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra={
+        "requestBody": {
+            "required": True,
+            "content": {"multipart/form-data": {"schema": _UPLOAD_FORM}},
+        }
+    },
+)
+async def upload_run(request: Request, state: StateDep) -> Run:
+    """Upload a profile. Poll the run until its status is `ready` or `failed`."""
+    with state.store.files.scratch() as scratch:
+        upload, fields = await receive_upload(request, scratch, state.limits)
+        given: dict[str, object] = {
+            name: values[-1] for name, values in fields.items() if values[-1]
+        }
+        if "tags" in fields:
+            given["tags"] = [tag for value in fields["tags"] for tag in value.split(",")]
+        try:
+            labels = RunLabels.model_validate(given)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+        run = await run_in_threadpool(state.store.runs.create, upload, labels)
+    state.runner.wake()
+    return run
+
+
+@router.get("")
+def list_runs(
+    state: StateDep,
+    paging: PagingDep,
+    search: Annotated[
+        str, Query(max_length=500, description="Words in the labels or the device name.")
+    ] = "",
+    project: str | None = None,
+    status: RunStatus | None = None,
+    sort: RunSort = "created_at",
+    order: Order = "desc",
+) -> Page[Run]:
+    return state.store.runs.find(
+        paging.offset, paging.limit, search, project, status, sort, order == "desc"
+    )
+
+
+@router.get("/{run_id}")
+def get_run(state: StateDep, run_id: Id) -> Run:
+    return state.store.runs.get(run_id)
+
+
+@router.patch("/{run_id}")
+def update_run(state: StateDep, run_id: Id, labels: RunLabels) -> Run:
+    return state.store.runs.update(run_id, labels)
+
+
+@router.delete("/{run_id}", status_code=204)
+def delete_run(state: StateDep, run_id: Id) -> None:
+    state.store.runs.delete(run_id)
+
+
+@router.get("/{run_id}/file", response_class=FileResponse)
+def download_run(state: StateDep, run_id: Id) -> Response:
+    """The upload as it came; a folder comes as a zip."""
+    run = state.store.runs.get(run_id)
+    path = state.store.files.path(run.file_hash)
+    with path.open("rb") as file:
+        lacks_suffix = file.read(2) == b"PK" and not run.file_name.lower().endswith(".zip")
+    return FileResponse(
+        path, media_type="application/octet-stream", filename=run.file_name + ".zip" * lacks_suffix
+    )
+
+
+@router.get("/{run_id}/summary")
+def get_summary(state: StateDep, key: RankDep) -> Summary:
+    """The whole file of one rank, the lowest by default."""
+    return summarise(state.store.events.digest(key))
+
+
+@router.get("/{run_id}/ranks")
+def list_ranks(state: StateDep, run_id: Id, paging: PagingDep, steps: str = "auto") -> RankPage:
+    """Each rank's mean step, its waiting in collectives, and the straggler."""
+    rank_ids = state.store.events.rank_ids(state.store.runs.ready(run_id).id)
+    overview = state.rank_overview(tuple(rank_ids.values()), steps)
+    return RankPage(
+        **dict(paging.page(paging.cut(overview.ranks), len(overview.ranks))),
+        straggler=overview.straggler,
+        wait_method=overview.wait_method,
+        text=overview.text,
+    )
+
+
+@router.get("/{run_id}/charts/{chart}")
+def get_run_chart(
+    state: StateDep,
+    run_id: Id,
+    key: RankDep,
+    chart: Literal["steps", "memory", "ranks"],
+    steps: str = "auto",
+) -> Chart:
+    events = state.store.events
+    if chart == "ranks":
+        return Chart(
+            **figures.ranks(
+                state.rank_overview(tuple(events.rank_ids(run_id).values()), steps).ranks
+            )
+        )
+    digest = events.digest(key)
+    return Chart(
+        **(figures.memory([digest]) if chart == "memory" else figures.step_breakdown(digest))
+    )
+
+
+@router.get("/{run_id}/ops")
+def list_ops(
+    state: StateDep, key: RankDep, paging: PagingDep, parent: Number = None, step: StepNumber = None
+) -> Page[Op]:
+    """Single calls in time order: the children of `parent`, else the outermost of `step` or of the file."""
+    events = state.store.events
+    rows = (
+        events.top_level(key, step)
+        if parent is None
+        else events.children(key, events.op_row(key, parent))
+    )
+    return paging.page([events.describe(key, row) for row in paging.cut(rows)], len(rows))
+
+
+@router.get("/{run_id}/ops/{op_id}")
+def get_op(state: StateDep, key: RankDep, op_id: Id) -> Op:
+    return state.store.events.describe(key, state.store.events.op_row(key, op_id))
+
+
+@router.get("/{run_id}/kernels")
+def list_kernels(
+    state: StateDep, key: RankDep, paging: PagingDep, op: Number = None, subtree: Subtree = False
+) -> Page[Kernel]:
+    """Single kernels and copies, of one op or of the whole rank."""
+    return state.store.events.kernels(key, op, subtree, paging.offset, paging.limit)
+
+
+@router.get("/{run_id}/allocations")
+def list_allocations(
+    state: StateDep, key: RankDep, paging: PagingDep, op: Number = None, subtree: Subtree = False
+) -> Page[Allocation]:
+    return state.store.events.allocations(key, op, subtree, paging.offset, paging.limit)

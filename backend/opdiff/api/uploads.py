@@ -1,0 +1,139 @@
+"""Stream a multipart upload to disk. Several files become one zip, as a folder would."""
+
+import hashlib
+import zipfile
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from fastapi import Request
+from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from opdiff.errors import InputError
+from opdiff.limits import Limits
+from opdiff.store.files import Upload
+
+_MAX_TEXT_BYTES = 1 << 20
+_HOW = "Send the profile as multipart/form-data in the field `file`, as `curl -F file=@trace.json` does."
+
+
+class _Form:
+    """Receives the parser's callbacks."""
+
+    def __init__(self, scratch: Path, limits: Limits) -> None:
+        self._scratch, self._limits = scratch, limits
+        self.files: list[Upload] = []
+        self.fields: dict[str, list[bytearray]] = defaultdict(list)
+        self.complete = False
+        self._header, self._value, self._disposition = b"", b"", b""
+        self._file: IO[bytes] | None = None
+        self._hash, self._text, self._text_bytes = hashlib.sha256(), bytearray(), 0
+
+    def on_header_field(self, data: bytes, start: int, end: int) -> None:
+        self._header += self._counted(data[start:end])
+
+    def on_header_value(self, data: bytes, start: int, end: int) -> None:
+        self._value += self._counted(data[start:end])
+
+    def on_header_end(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = self._value
+        self._header = self._value = b""
+
+    def on_headers_finished(self) -> None:
+        options = parse_options_header(self._disposition)[1]
+        name, self._disposition = options.get(b"name", b"").decode(errors="replace"), b""
+        if name != "file":
+            self._text = bytearray()
+            self.fields[name].append(self._text)
+            return
+        self._text_bytes = 0
+        self._limits.check("max_archive_members", len(self.files) + 1, "The number of files")
+        file_name = options.get(b"filename", b"").decode(errors="replace") or "profile"
+        self.files.append(Upload(self._scratch / str(len(self.files)), file_name, ""))
+        self._file, self._hash = self.files[-1].path.open("xb"), hashlib.sha256()
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        if self._file is None:
+            self._text += self._counted(data[start:end])
+        else:
+            self._file.write(piece := memoryview(data)[start:end])
+            self._hash.update(piece)
+
+    def on_part_end(self) -> None:
+        if self._file is not None:
+            self.files[-1].sha256 = self._hash.hexdigest()
+        self.close()
+
+    def on_end(self) -> None:
+        self.complete = True
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
+
+    def _counted(self, text: bytes) -> bytes:
+        self._text_bytes += len(text)
+        if self._text_bytes > _MAX_TEXT_BYTES:
+            raise InputError(f"The form's text fields are too long. {_HOW}")
+        return text
+
+
+async def receive_upload(
+    request: Request, scratch: Path, limits: Limits
+) -> tuple[Upload, dict[str, list[str]]]:
+    """The uploaded file, and the form's other fields."""
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    if kind.lower() != b"multipart/form-data" or b"boundary" not in options:
+        raise InputError(f"The request holds no file. {_HOW}")
+    declared = request.headers.get("content-length", "")
+    limits.check(
+        "max_upload_bytes",
+        int(declared) if declared.isdecimal() else 0,
+        "The upload's size in bytes",
+    )
+    form, received = _Form(scratch, limits), 0
+    callbacks = {name: getattr(form, name) for name in dir(form) if name.startswith("on_")}
+    try:
+        parser = MultipartParser(options[b"boundary"], callbacks)  # type: ignore[arg-type]
+        async for chunk in request.stream():
+            received += len(chunk)
+            limits.check("max_upload_bytes", received, "The upload's size in bytes")
+            await run_in_threadpool(parser.write, chunk)
+    except (ValueError, ClientDisconnect) as error:
+        raise InputError(f"The upload is broken or was interrupted. {_HOW}") from error
+    finally:
+        form.close()
+    if not form.files or not form.complete:
+        raise InputError(f"The request holds no complete file. {_HOW}")
+    fields = {
+        name: [value.decode(errors="replace") for value in values]
+        for name, values in form.fields.items()
+    }
+    if len(form.files) > 1:
+        return await run_in_threadpool(_bundle, form.files, scratch / "bundle"), fields
+    upload = form.files[0]
+    upload.name = PurePosixPath(upload.name.replace("\\", "/")).name or "profile"
+    return upload, fields
+
+
+def _bundle(files: list[Upload], path: Path) -> Upload:
+    names = [
+        PurePosixPath(file.name.replace("\\", "/").replace("\0", "")[-1000:].lstrip("/"))
+        for file in files
+    ]
+    with zipfile.ZipFile(path, "w") as archive:
+        taken = set()
+        for index, (file, name) in enumerate(zip(files, names, strict=True)):
+            member = (
+                str(name) if name.name and name not in taken else f"{index}/{name.name or 'file'}"
+            )
+            taken.add(name)
+            archive.write(file.path, member)
+            file.path.unlink()
+    folders = {name.parts[0] if len(name.parts) > 1 else "" for name in names}
+    label = folders.pop() if len(folders) == 1 else ""
+    return Upload.of(path, label or f"{names[0].name} and {len(names) - 1} more")

@@ -1,0 +1,114 @@
+"""The tree and the tables, which one run and a comparison offer in the same shape."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Depends, Query
+
+from opdiff.api.deps import PagingDep, View
+from opdiff.api.replies import TablePage, TreeMatch, TreePage
+from opdiff.compare.comparison import NodeDetails
+from opdiff.compare.grid import Cell, Order, TableRow
+from opdiff.compare.tables import TABLES
+from opdiff.compare.tree import RECORDED_ORDER, ROOT, TreeRow
+from opdiff.errors import NotFoundError
+from opdiff.store.records import Page
+
+R = TypeVar("R", TableRow, TreeRow)
+_SORT = "A text column, or a metric with `.base`, `.candidate`, `.delta` or `.abs_delta`."
+Search = Annotated[
+    str, Query(max_length=500, description="Words that must all appear, in any letter case.")
+]
+
+
+def _shown(view: View, row: R) -> R:
+    """One run has only the `base` of each cell."""
+    if view.single:
+        row.values = {key: Cell(cell.base, None, None, None) for key, cell in row.values.items()}
+    return row
+
+
+def _sort(view: View, chosen: str | None, default: str) -> str:
+    return chosen or (default.replace(".abs_delta", ".base") if view.single else default)
+
+
+def _row_index(view: View, node_id: str) -> int:
+    index = view.comparison.tree.index_of.get(node_id)
+    if index is None:
+        raise NotFoundError(f"The tree has no row {node_id[:40]!r} for these ranks and steps.")
+    return index
+
+
+def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., View]) -> APIRouter:
+    router = APIRouter(prefix=prefix, tags=[tag])
+
+    @router.get("/tree", name=f"get_{subject}_tree")
+    def tree_children(
+        view: Annotated[View, Depends(find_view)],
+        paging: PagingDep,
+        parent: str = ROOT,
+        sort: Annotated[
+            str | None, Query(description=f"{_SORT} `{RECORDED_ORDER}` is the order of execution.")
+        ] = None,
+        order: Order = "desc",
+    ) -> TreePage:
+        """The children of one row of the folded tree, with figures per step."""
+        tree, index = view.comparison.tree, _row_index(view, parent)
+        sort = _sort(view, sort, tree.grid.default_sort)
+        rows = tree.children(index, sort, order).tolist()
+        page = paging.page([_shown(view, tree.row(row)) for row in paging.cut(rows)], len(rows))
+        return TreePage(
+            **dict(page), columns=tree.grid.columns, parent=_shown(view, tree.row(index)), sort=sort
+        )
+
+    @router.get("/tree/search", name=f"search_{subject}_tree")
+    def search_tree(
+        view: Annotated[View, Depends(find_view)], paging: PagingDep, search: Search
+    ) -> Page[TreeMatch]:
+        """Rows by name, the largest difference first."""
+        tree = view.comparison.tree
+        found = tree.grid.search(search)
+        rows = tree.grid.sorted(found[found > 0]).tolist()
+        matches = [
+            TreeMatch(
+                id=tree.ids[row],
+                name=tree.names[row],
+                ancestors=[tree.ids[up] for up in tree.path(row)[:-1]],
+            )
+            for row in paging.cut(rows)
+        ]
+        return paging.page(matches, len(rows))
+
+    @router.get("/tree/{node_id}", name=f"get_{subject}_node")
+    def node_details(view: Annotated[View, Depends(find_view)], node_id: str) -> NodeDetails:
+        """One row with its path, inputs, kernels, modules and stack."""
+        details = view.comparison.details(_row_index(view, node_id))
+        for row in (details.row, *details.path):
+            _shown(view, row)
+        details.candidate = None if view.single else details.candidate
+        return details
+
+    @router.get("/tables/{table}", name=f"get_{subject}_table")
+    def table_page(
+        view: Annotated[View, Depends(find_view)],
+        paging: PagingDep,
+        table: str,
+        search: Search = "",
+        sort: Annotated[str | None, Query(description=_SORT)] = None,
+        order: Order = "desc",
+    ) -> TablePage:
+        """A flat table; `GET /tables` lists them."""
+        grid = view.comparison.table(table)
+        sort = _sort(view, sort, grid.default_sort)
+        rows = grid.sorted(grid.search(search), sort, order).tolist()
+        page = paging.page([_shown(view, grid.row(row)) for row in paging.cut(rows)], len(rows))
+        kind = TABLES[table]
+        return TablePage(
+            **dict(page),
+            title=kind.title,
+            description=kind.description,
+            columns=grid.columns,
+            sort=sort,
+        )
+
+    return router

@@ -1,0 +1,126 @@
+"""`summary` and `diff`, which need no server."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Rank = Annotated[
+    int | None, typer.Option(min=0, help="Which rank to read.", show_default="the lowest")
+]
+Device = Annotated[
+    int | None,
+    typer.Option(min=0, help="The device that steps follow.", show_default="the busiest"),
+]
+Steps = Annotated[
+    str | None, typer.Option(help="auto, all, or a list such as 3,5-7.", show_default="auto")
+]
+Units = Annotated[
+    float | None, typer.Option(help="Samples or tokens per step, to compare per unit.")
+]
+More = Annotated[
+    list[Path] | None, typer.Option(help="Another recording of that side; may be repeated.")
+]
+
+
+def print_json(value: Any) -> None:
+    import msgspec
+
+    typer.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def summary(
+    path: Annotated[
+        Path, typer.Argument(help="A trace, an Ascend folder, or a folder or archive of ranks.")
+    ],
+    rank: Rank = None,
+    device: Device = None,
+    all_ranks: Annotated[
+        bool, typer.Option("--ranks", help="Show every rank and the straggler instead.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Summarise one profile."""
+    from opdiff.cli import display, local
+    from opdiff.profile.summary import summarise
+
+    if all_ranks:
+        overview = local.rank_overview(path)
+        (print_json if as_json else display.show_ranks)(overview)
+    else:
+        found = summarise(local.load_digest(path, rank, device))
+        (print_json if as_json else display.show_summary)(found)
+
+
+def diff(
+    base: Annotated[str, typer.Argument(help="The profile from before.")],
+    candidate: Annotated[str, typer.Argument(help="The profile from after.")],
+    fail_above: Annotated[
+        str | None, typer.Option(help="Exit 1 when steps got slower by more than this, such as 5%.")
+    ] = None,
+    fail_memory_above: Annotated[str | None, typer.Option(help="The same for peak memory.")] = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option("--output", "-o", help="Write a report: .html, .md, .csv, .xlsx or .json."),
+    ] = None,
+    steps: Steps = None,
+    base_steps: Steps = None,
+    candidate_steps: Steps = None,
+    base_rank: Rank = None,
+    candidate_rank: Rank = None,
+    base_device: Device = None,
+    candidate_device: Device = None,
+    base_units: Units = None,
+    candidate_units: Units = None,
+    unit: Annotated[
+        str | None, typer.Option(help="What the units are.", show_default="sample")
+    ] = None,
+    also_base: More = None,
+    also_candidate: More = None,
+    name_map: Annotated[
+        Path | None, typer.Option(help='A JSON file such as {"my::fused": "aten::add"}.')
+    ] = None,
+    server: Annotated[
+        str | None,
+        typer.Option(
+            help="Compare runs on this server: BASE and CANDIDATE are run ids, or baseline."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what changed between two profiles, and why.
+
+    With a threshold the exit status is 1 for a regression, and 3 when the data cannot tell.
+    """
+    from opdiff.cli import display
+    from opdiff.cli.diffing import DiffRequest, SideRequest, run_diff
+
+    request = DiffRequest(
+        SideRequest(
+            base, also_base or [], base_rank, base_device, base_steps or steps or "auto", base_units
+        ),
+        SideRequest(
+            candidate,
+            also_candidate or [],
+            candidate_rank,
+            candidate_device,
+            candidate_steps or steps or "auto",
+            candidate_units,
+        ),
+        unit,
+        name_map,
+        fail_above,
+        fail_memory_above,
+        output or [],
+    )
+    found = run_diff(request, server)
+    if as_json:
+        print_json(found)
+    else:
+        display.show_diff(found)
+    if gate := found["gate"]:
+        if as_json:
+            for check in gate["checks"]:
+                typer.echo(check["reason"], err=True)
+        raise typer.Exit(gate["exit_status"])

@@ -1,0 +1,48 @@
+"""The `opdiff` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from opdiff.cli import analyse, server
+from opdiff.errors import DISK_FULL, InputError, is_disk_full
+
+UNUSABLE = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (server.serve, analyse.summary, analyse.diff, server.openapi):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("opdiff"))
+        raise typer.Exit
+
+
+@app.callback()
+def _opdiff(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """What changed between two PyTorch profiles, and why."""
+
+
+def main() -> None:
+    # Our matrices are tiny; starting a BLAS thread pool for them only slows start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (InputError, OSError) as error:
+        from opdiff.cli.display import printable
+
+        typer.echo(
+            f"opdiff: {DISK_FULL if is_disk_full(error) else printable(str(error))}", err=True
+        )
+        sys.exit(UNUSABLE)

@@ -1,0 +1,73 @@
+"""Commands that run or describe the server."""
+
+import json
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from opdiff.errors import InputError
+
+if TYPE_CHECKING:
+    from opdiff.settings import Settings
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where runs are kept.", show_default="~/.local/share/opdiff")
+]
+
+
+def load_settings(data_dir: Path | None) -> "Settings":
+    from pydantic import ValidationError
+
+    from opdiff.settings import Settings
+
+    try:
+        return Settings(data_dir=data_dir) if data_dir else Settings()
+    except ValidationError as error:
+        faults = (
+            f"OPDIFF_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()
+        )
+        raise InputError(f"A setting is not valid. {'; '.join(faults)}.") from error
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    data_dir: DataDir = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Load an example comparison.")] = False,
+) -> None:
+    """Serve the dashboard and the REST API."""
+    import uvicorn
+
+    from opdiff.api.app import create_app
+    from opdiff.api.demo import load_demo
+    from opdiff.limits import Limits
+    from opdiff.store.store import Store
+
+    Limits.from_env()  # refuse a mistyped limit now, not at the first upload
+    settings = load_settings(data_dir)
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    store = Store(settings)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    typer.echo(f"opdiff is at {url} (data in {settings.data_dir})")
+    if demo:
+        typer.echo("The example is at {}/compare/{}/{}".format(url, *load_demo(store)))
+    uvicorn.Server(
+        uvicorn.Config(create_app(store), log_level="warning", timeout_graceful_shutdown=5)
+    ).run([listener])
+
+
+def openapi() -> None:
+    """Print the REST API's OpenAPI document."""
+    from opdiff.api.app import create_app
+
+    typer.echo(json.dumps(create_app(None).openapi(), indent=2))

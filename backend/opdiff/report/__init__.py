@@ -1,0 +1,1 @@
+"""Plotly figures, and reports as HTML, Markdown, CSV, xlsx and JSON."""

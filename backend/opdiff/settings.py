@@ -1,0 +1,25 @@
+"""The server's settings. Each is read from `OPDIFF_` and its name in upper case."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "opdiff"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="OPDIFF_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=_default_data_dir)
+    database_url: str | None = None
+    """By default, SQLite in the data directory."""
+    local_jobs: int = Field(default=2, ge=0)
+    """How many jobs the server runs at once."""
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'opdiff.db'}"

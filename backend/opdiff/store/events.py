@@ -1,0 +1,251 @@
+"""Read a stored rank: its digest, and its single ops, kernels and allocations."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from opdiff.compare.tree import OP_KINDS, WORK_KINDS, RowKind
+from opdiff.errors import NotFoundError
+from opdiff.profile.categories import short_kernel_name
+from opdiff.profile.columns import NONE
+from opdiff.profile.digest import Digest
+from opdiff.profile.model import Origin, Pool, spell
+from opdiff.profile.tensors import slots
+from opdiff.store.database import Database
+from opdiff.store.records import Page
+from opdiff.store.schema import allocations, digests, kernels, ops, ranks, strings
+
+_DIGESTS_KEPT = 16
+
+
+class Op(BaseModel):
+    """One call. Times are from the start of the trace."""
+
+    id: int
+    parent_id: int | None
+    name: str
+    kind: RowKind
+    thread: str
+    step: int | None
+    has_children: bool
+    start_us: float
+    host_us: float
+    host_self_us: float
+    device_us: float | None
+    device_self_us: float | None
+    kernel_count: int | None
+    allocated_bytes: int | None
+    input_shapes: list[Any] | None
+    input_dtypes: list[str] | None
+    module: str | None
+    stack: list[str]
+
+
+class Kernel(BaseModel):
+    id: int
+    op_id: int | None
+    name: str
+    full_name: str
+    type: str | None
+    kind: RowKind
+    origin: Literal["op", "graph_launch", "outside_ops", "before_recording"]
+    step: int | None
+    device: int | None
+    stream: int | None
+    start_us: float
+    duration_us: float
+
+
+class Allocation(BaseModel):
+    id: int
+    op_id: int | None
+    pool: Literal["host", "accelerator", "workspace"]
+    step: int | None
+    device: int | None
+    allocated_us: float | None
+    freed_us: float | None
+    bytes: int
+
+
+@dataclass(frozen=True)
+class RankKey:
+    """Names one digest for good, since a rank's rows never change and its id is never reused."""
+
+    rank_id: int
+    digest_id: int = 0
+
+
+class Events:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.digest = lru_cache(_DIGESTS_KEPT)(self.load_digest)
+
+    def rank_ids(self, run_id: int) -> dict[int, int]:
+        """By rank number, lowest first."""
+        query = sa.select(ranks.c.number, ranks.c.id).where(
+            ranks.c.run_id == run_id, ranks.c.state == "live"
+        )
+        return {row.number: row.id for row in self._rows(query.order_by(ranks.c.number))}
+
+    def key(self, run_id: int, rank: int | None = None, device: int | None = None) -> RankKey:
+        found = self.rank_ids(run_id)
+        rank_id = next(iter(found.values()), None) if rank is None else found.get(rank)
+        if rank_id is None:
+            raise NotFoundError(
+                f"Run {run_id} has no rank {rank}. Choose one of: {', '.join(map(str, list(found)[:64]))}."
+            )
+        if device is None:
+            return RankKey(rank_id)
+        devices = {
+            number: index
+            for number, index in self._rows(
+                sa.select(digests.c.device, digests.c.id).where(digests.c.rank_id == rank_id)
+            )
+        }
+        if device not in devices:
+            choices = ", ".join(str(number) for number in devices if number is not None) or "none"
+            raise NotFoundError(
+                f"Run {run_id} has no work on device {device}. Its devices are: {choices}."
+            )
+        return RankKey(rank_id, devices[device])
+
+    def load_digest(self, key: RankKey) -> Digest:
+        rows = self._rows(
+            sa.select(digests.c.data).where(
+                digests.c.rank_id == key.rank_id, digests.c.id == key.digest_id
+            )
+        )
+        if not rows:
+            raise NotFoundError("The run has just been deleted.")
+        return Digest.from_bytes(rows[0].data)
+
+    def top_level(self, key: RankKey, step: int | None) -> list[sa.Row[Any]]:
+        """A step's outermost ops on all threads, in time order; with no step, the whole file's."""
+        if step is None:
+            return self._op_rows(key, ops.c.parent_id.is_(None))
+        digest = self.digest(key)
+        if step not in digest.steps.id:
+            raise NotFoundError(
+                f"There is no step {step}. Choose one that the run's summary lists."
+            )
+        ranges = digest.op_ranges.take(digest.op_ranges.step != NONE)
+        ranges = ranges.take(digest.steps.id[ranges.step] == step)
+        found = [
+            row
+            for first, last in zip(ranges.first.tolist(), ranges.last.tolist(), strict=True)
+            for row in self._op_rows(
+                key,
+                ops.c.id.between(first, last) & (sa.func.coalesce(ops.c.parent_id, NONE) < first),
+            )
+        ]
+        return sorted(found, key=lambda row: row.start_ns)
+
+    def op_row(self, key: RankKey, op_id: int) -> sa.Row[Any]:
+        rows = self._op_rows(key, ops.c.id == op_id)
+        if not rows:
+            raise NotFoundError(f"There is no op {op_id} in this rank.")
+        return rows[0]
+
+    def children(self, key: RankKey, parent: sa.Row[Any]) -> list[sa.Row[Any]]:
+        return self._op_rows(
+            key, ops.c.id.between(parent.id, parent.last_id) & (ops.c.parent_id == parent.id)
+        )
+
+    def describe(self, key: RankKey, row: sa.Row[Any]) -> Op:
+        digest = self.digest(key)
+        inputs = digest.inputs[row.inputs_id]
+        on_device = digest.has_device and not digest.totals.kernels_missing
+        return Op(
+            id=row.id,
+            parent_id=row.parent_id,
+            name=digest.strings[row.name_id],
+            kind=OP_KINDS[row.kind],
+            thread=row.thread,
+            step=row.step,
+            has_children=row.last_id > row.id,
+            start_us=row.start_ns / 1000,
+            host_us=row.host_ns / 1000,
+            host_self_us=row.host_self_ns / 1000,
+            device_us=row.device_ns / 1000 if on_device else None,
+            device_self_us=row.device_self_ns / 1000 if on_device else None,
+            kernel_count=row.kernel_count if on_device else None,
+            allocated_bytes=row.allocated_bytes if digest.totals.allocations_recorded else None,
+            input_shapes=slots(inputs.shapes) or None,
+            input_dtypes=slots(inputs.dtypes) or None,
+            module="/".join(spell(digest.modules, row.module_id)) or None,
+            stack=spell(digest.stacks, row.stack_id),
+        )
+
+    def kernels(
+        self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
+    ) -> Page[Kernel]:
+        conditions = []
+        if op_id is not None:
+            op = self.op_row(key, op_id)
+            conditions.append(kernels.c.id.between(op.first_kernel_id, op.last_kernel_id))
+            if not subtree:
+                conditions.append(kernels.c.op_id == op_id)
+        rows, total = self._page(kernels, key, conditions, offset, limit)
+        texts = self.digest(key).strings
+        items = [
+            Kernel.model_validate(
+                row._asdict()
+                | {
+                    "name": short_kernel_name(texts[row.name_id]),
+                    "full_name": texts[row.name_id],
+                    "type": texts[row.type_id] or None,
+                    "kind": WORK_KINDS[row.kind],
+                    "origin": Origin(row.origin).name.lower(),
+                    "start_us": row.start_ns / 1000,
+                    "duration_us": row.duration_ns / 1000,
+                }
+            )
+            for row in rows
+        ]
+        return Page(items=items, total=total, offset=offset, limit=limit)
+
+    def allocations(
+        self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
+    ) -> Page[Allocation]:
+        conditions = []
+        if op_id is not None:
+            op = self.op_row(key, op_id)
+            conditions.append(allocations.c.op_id.between(op.id, op.last_id if subtree else op.id))
+        rows, total = self._page(allocations, key, conditions, offset, limit)
+        items = [
+            Allocation.model_validate(
+                row._asdict()
+                | {
+                    "pool": Pool(row.pool).name.lower(),
+                    "allocated_us": None if row.allocated_ns is None else row.allocated_ns / 1000,
+                    "freed_us": None if row.freed_ns is None else row.freed_ns / 1000,
+                }
+            )
+            for row in rows
+        ]
+        return Page(items=items, total=total, offset=offset, limit=limit)
+
+    def _page(
+        self, table: sa.Table, key: RankKey, conditions: list[Any], offset: int, limit: int
+    ) -> tuple[list[sa.Row[Any]], int]:
+        where = [table.c.rank_id == key.rank_id, *conditions]
+        total = self._rows(sa.select(sa.func.count()).where(*where))[0][0]
+        return self._rows(
+            sa.select(table).where(*where).order_by(table.c.id).offset(offset).limit(limit)
+        ), total
+
+    def _op_rows(self, key: RankKey, condition: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
+        thread = sa.select(strings.c.text).where(
+            strings.c.rank_id == key.rank_id, strings.c.id == ops.c.thread_id
+        )
+        query = sa.select(ops, thread.scalar_subquery().label("thread")).where(
+            ops.c.rank_id == key.rank_id, condition
+        )
+        return self._rows(query.order_by(ops.c.start_ns, ops.c.id))
+
+    def _rows(self, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+        with self._database.read() as connection:
+            return list(connection.execute(query))

@@ -1,0 +1,21 @@
+"""One page of a query."""
+
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from opdiff.store.records import Page
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def page_of(
+    connection: sa.Connection, query: sa.Select[Any], model: type[M], offset: int, limit: int
+) -> Page[M]:
+    counted = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
+    rows = connection.execute(query.offset(offset).limit(limit)).mappings()
+    items = [model.model_validate(dict(row)) for row in rows]
+    return Page(
+        items=items, total=connection.execute(counted).scalar_one(), offset=offset, limit=limit
+    )

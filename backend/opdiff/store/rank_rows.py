@@ -1,0 +1,172 @@
+"""Write and purge a rank's rows.
+
+Rows go in by short transactions, so that a large rank never holds SQLite's one write lock for
+long. They stay invisible until the job's last transaction turns the rank `live`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, repeat
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from opdiff.errors import ConflictError
+from opdiff.profile.columns import NO_TIME, NONE, Ints, pick
+from opdiff.profile.digest import Digest
+from opdiff.profile.model import Profile, spell
+from opdiff.profile.rollup import roll_up
+from opdiff.store import schema
+from opdiff.store.database import Database, storable
+
+_BATCH_ROWS = 20_000
+Rows = Iterable[tuple[Any, ...]]
+
+
+class RankWriter:
+    def __init__(self, database: Database, run_id: int, job_id: int, attempt: int) -> None:
+        self._database = database
+        self._owner = {"run_id": run_id, "job_id": job_id, "attempt": attempt}
+
+    def write(self, profile: Profile, digests: list[Digest], source: str) -> None:
+        """`digests` has one per device, the busiest first."""
+        described = {
+            "number": profile.metadata.rank,
+            "source": storable(source),
+            "state": "writing",
+        }
+        with self._database.write() as connection:
+            inserted = (
+                schema.ranks.insert()
+                .values(**self._owner, **described)
+                .returning(schema.ranks.c.id)
+            )
+            rank_id = connection.execute(inserted).scalar_one()
+        packed = [
+            (rank_id, index, d.totals.device, d.to_bytes()) for index, d in enumerate(digests)
+        ]
+        self._insert(rank_id, schema.digests, packed)
+        first_thread = len(profile.strings)
+        texts: dict[sa.Table, Iterable[Sequence[Any]]] = {
+            schema.strings: ((storable(text),) for text in profile.strings + profile.threads),
+            schema.inputs: profile.inputs,
+            schema.stacks: ((parent, storable(frame)) for parent, frame in profile.stacks),
+            schema.modules: (
+                (storable("/".join(spell(profile.modules, m))),)
+                for m in range(len(profile.modules))
+            ),
+        }
+        for table, rows in texts.items():
+            self._insert(rank_id, table, ((rank_id, index, *row) for index, row in enumerate(rows)))
+        for table, columns in _event_columns(profile, first_thread).items():
+            self._insert(rank_id, table, _rows(rank_id, table, columns))
+
+    def _insert(self, rank_id: int, table: sa.Table, rows: Rows) -> None:
+        ranks, pending = schema.ranks, iter(rows)
+        still_wanted = (
+            sa.select(ranks.c.id)
+            .where(ranks.c.id == rank_id, ranks.c.state == "writing")
+            .with_for_update()
+        )
+        while batch := list(islice(pending, _BATCH_ROWS)):
+            with self._database.write() as connection:
+                if connection.execute(still_wanted).first() is None:
+                    raise ConflictError(
+                        "The run was deleted, or another attempt took over its analysis."
+                    )
+                self._database.bulk_insert(connection, table, batch)
+
+
+def _event_columns(profile: Profile, first_thread: int) -> dict[sa.Table, dict[str, Ints]]:
+    ops, figures, allocations = profile.ops, roll_up(profile), profile.allocations
+    # In owner order, the kernels of a subtree are one range of ids.
+    work = profile.work.take(np.lexsort((profile.work.start, profile.work.owner)))
+    return {
+        schema.ops: {
+            "parent_id": ops.parent,
+            "last_id": ops.last,
+            "name_id": ops.name,
+            "kind": ops.kind,
+            "thread_id": ops.thread + first_thread,
+            "inputs_id": ops.inputs,
+            "stack_id": ops.stack,
+            "module_id": ops.module,
+            "step": pick(profile.markers.id, ops.step),
+            "start_ns": ops.start,
+            "host_ns": figures.host_total,
+            "host_self_ns": figures.host_self,
+            "device_ns": figures.device_total,
+            "device_self_ns": figures.device_self,
+            "allocated_bytes": figures.allocated_total,
+            "kernel_count": figures.kernels_total,
+            "first_kernel_id": np.searchsorted(work.owner, np.arange(len(ops))),
+            "last_kernel_id": np.searchsorted(work.owner, ops.last, "right") - 1,
+        },
+        schema.kernels: {
+            "op_id": work.owner,
+            "name_id": work.name,
+            "type_id": work.type,
+            "kind": work.kind,
+            "origin": work.origin,
+            "step": pick(profile.markers.id, work.step),
+            "device": work.device,
+            "stream": work.stream,
+            "start_ns": work.start,
+            "duration_ns": work.end - work.start,
+        },
+        schema.allocations: {
+            "op_id": allocations.owner,
+            "pool": allocations.pool,
+            "step": pick(profile.markers.id, allocations.step),
+            "device": allocations.device,
+            "allocated_ns": allocations.time,
+            "freed_ns": allocations.freed,
+            "bytes": allocations.size,
+        },
+    }
+
+
+def _rows(rank_id: int, table: sa.Table, columns: dict[str, Ints]) -> Iterator[tuple[Any, ...]]:
+    count = len(next(iter(columns.values())))
+    for low in range(0, count, _BATCH_ROWS):
+        lists = []
+        for column in list(table.columns)[2:]:
+            values = columns[column.name][low : low + _BATCH_ROWS]
+            if column.nullable:
+                absent = NO_TIME if column.name.endswith("_ns") else NONE
+                values = np.where(values == absent, None, values)  # type: ignore[call-overload]
+            lists.append(values.tolist())
+        yield from zip(repeat(rank_id), range(low, count), *lists)
+
+
+def purge_ranks(database: Database) -> None:
+    """Delete the rows of deleted runs, and of attempts that did not finish."""
+    ranks, jobs = schema.ranks, schema.jobs
+    running = sa.exists().where(
+        jobs.c.id == ranks.c.job_id, jobs.c.attempt == ranks.c.attempt, jobs.c.state == "running"
+    )
+    unwanted = (ranks.c.state == "doomed") | ((ranks.c.state == "writing") & ~running)
+    with database.read() as connection:
+        found = connection.scalars(sa.select(ranks.c.id).where(unwanted)).all()
+    for rank_id in found:
+        with database.write() as connection:
+            if not connection.execute(
+                ranks.update().where(ranks.c.id == rank_id, unwanted).values(state="doomed")
+            ).rowcount:
+                continue
+        for table in schema.RANK_TABLES:
+            _delete_rows(database, table, rank_id)
+        with database.write() as connection:
+            connection.execute(ranks.delete().where(ranks.c.id == rank_id))
+
+
+def _delete_rows(database: Database, table: sa.Table, rank_id: int) -> None:
+    with database.read() as connection:
+        last = connection.scalar(
+            sa.select(sa.func.max(table.c.id)).where(table.c.rank_id == rank_id)
+        )
+    for low in range(last if last is not None else NONE, NONE, -5 * _BATCH_ROWS):
+        with database.write() as connection:
+            connection.execute(
+                table.delete().where(table.c.rank_id == rank_id, table.c.id > low - 5 * _BATCH_ROWS)
+            )

@@ -1,0 +1,123 @@
+"""Runs, projects and jobs as the rest of opdiff, and the API's users, see them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from opdiff.store.database import storable
+
+T = TypeVar("T")
+RunStatus = Literal["queued", "processing", "ready", "failed"]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+def _project_name(name: str) -> str:
+    if "/" in name or name in (".", ".."):
+        raise ValueError(
+            "a project's name is part of URLs, so it cannot hold a slash or be only dots"
+        )
+    return name
+
+
+Label = Annotated[str, Field(max_length=300), AfterValidator(storable), AfterValidator(str.strip)]
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    total: int
+    offset: int
+    limit: int
+
+
+class RunLabels(BaseModel):
+    """What a user says about a run. In a change, a key that is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Label | None = None
+    project: Annotated[Label, AfterValidator(_project_name)] | None = None
+    git_commit: Label | None = None
+    git_branch: Label | None = None
+    tags: Annotated[list[Label], Field(max_length=100)] | None = None
+    notes: Annotated[str, Field(max_length=100_000), AfterValidator(storable)] | None = None
+    units_per_step: Annotated[float, Field(gt=0, lt=1e18)] | None = None
+    unit: Label | None = None
+
+
+class Detected(BaseModel):
+    """What the profile says about itself. Figures and notes are those of its lowest rank."""
+
+    format: str
+    vendor: str
+    device_name: str | None
+    host: str | None
+    versions: dict[str, str]
+    level: str | None
+    recorded: dict[str, bool]
+    ranks: list[int]
+    world_size: int | None
+    step_count: int
+    warnings: list[str]
+    notes: list[str]
+
+
+class Run(BaseModel):
+    id: int
+    status: RunStatus
+    progress: float = Field(description="Of the analysis, from 0 to 1.")
+    message: str = Field(description="What the analysis is doing.")
+    error: str | None
+    name: str
+    project: str | None
+    is_baseline: bool
+    git_commit: str | None
+    git_branch: str | None
+    tags: list[str]
+    notes: str
+    units_per_step: float | None
+    unit: str | None
+    created_at: datetime
+    file_name: str
+    file_hash: str
+    file_bytes: int
+    job_id: int | None
+    analysis_version: int | None
+    step_us: float | None = Field(description="The mean window of the steps chosen automatically.")
+    peak_allocated_bytes: int | None
+    detected: Detected | None
+
+
+class Project(BaseModel):
+    name: str
+    run_count: int
+    baseline_run_id: int | None
+
+
+class TrendPoint(BaseModel):
+    run_id: int
+    name: str
+    git_commit: str | None
+    created_at: datetime
+    step_us: float | None
+    peak_allocated_bytes: int | None
+    previous_run_id: int | None
+
+
+class Job(BaseModel):
+    id: int
+    kind: str
+    target: str
+    inputs: dict[str, Any]
+    run_id: int | None
+    state: JobState
+    attempt: int
+    progress: float
+    message: str
+    result: dict[str, Any] | None
+    error: str | None
+    worker: str | None
+    timeout_s: float
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

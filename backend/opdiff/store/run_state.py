@@ -1,0 +1,54 @@
+"""Keep a run in step with its analysis, inside the transaction that changes the job."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from opdiff.store.database import storable
+from opdiff.store.records import JobState
+from opdiff.store.schema import ranks, runs
+
+_STATUS = {
+    "queued": "queued",
+    "running": "processing",
+    "succeeded": "ready",
+    "failed": "failed",
+    "cancelled": "failed",
+}
+
+
+def follow_job(connection: sa.Connection, job: sa.RowMapping) -> None:
+    state: JobState = job["state"]
+    values: dict[str, Any] = {"status": _STATUS[state]}
+    if state == "succeeded":
+        of_run = ranks.update().where(ranks.c.run_id == job["run_id"])
+        connection.execute(of_run.where(ranks.c.state == "live").values(state="doomed"))
+        written = (ranks.c.job_id == job["id"]) & (ranks.c.attempt == job["attempt"])
+        connection.execute(of_run.where(written).values(state="live"))
+        keys = ("analysis_version", "step_us", "peak_allocated_bytes", "detected")
+        values |= {key: job["result"][key] for key in keys}
+    connection.execute(
+        runs.update().where(runs.c.id == job["run_id"], runs.c.job_id == job["id"]).values(**values)
+    )
+    if state == "succeeded":
+        refresh_search_text(connection, job["run_id"])
+
+
+def refresh_search_text(connection: sa.Connection, run_id: int) -> None:
+    """Folded here, since SQLite and PostgreSQL fold letter case differently."""
+    run = connection.execute(sa.select(runs).where(runs.c.id == run_id)).first()
+    if run is not None:
+        detected = [(run.detected or {}).get(key) for key in ("vendor", "device_name")]
+        words = (
+            run.name,
+            run.project,
+            run.git_commit,
+            run.git_branch,
+            run.notes,
+            *run.tags,
+            *detected,
+        )
+        text = "\n".join(filter(None, words)).casefold()
+        connection.execute(
+            runs.update().where(runs.c.id == run_id).values(search_text=storable(text))
+        )

@@ -1,0 +1,179 @@
+"""The SQL tables. Every change here needs a migration in `alembic/versions`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """SQLite forgets time zones, so put UTC back."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _required(name: str, kind: Any, *extra: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *extra, nullable=False, **options)
+
+
+def _numbered(name: str, *columns: Any) -> sa.Table:
+    """Ids are never reused, so an old link cannot open another run."""
+    key = sa.Column("id", sa.Integer, primary_key=True)
+    return sa.Table(name, metadata, key, *columns, sqlite_autoincrement=True)
+
+
+def _per_rank(name: str, *columns: Any) -> sa.Table:
+    """Millions of rows: no foreign key and no second index, since both slow every insert."""
+    keys = (
+        sa.Column(key, sa.Integer, primary_key=True, autoincrement=False)
+        for key in ("rank_id", "id")
+    )
+    return sa.Table(name, metadata, *keys, *columns, sqlite_with_rowid=False)
+
+
+runs = _numbered(
+    "runs",
+    _required("name", sa.Text),
+    sa.Column("project", sa.Text, index=True),
+    sa.Column("git_commit", sa.Text),
+    sa.Column("git_branch", sa.Text),
+    _required("tags", sa.JSON),
+    _required("notes", sa.Text),
+    sa.Column("units_per_step", sa.Double),
+    sa.Column("unit", sa.Text),
+    _required("status", sa.Text),
+    _required("created_at", UtcTime),
+    _required("file_name", sa.Text),
+    _required("file_hash", sa.Text, index=True),
+    _required("file_bytes", sa.BigInteger),
+    sa.Column("job_id", sa.Integer),
+    sa.Column("analysis_version", sa.Integer),
+    sa.Column("step_us", sa.Double),
+    sa.Column("peak_allocated_bytes", sa.BigInteger),
+    sa.Column("detected", sa.JSON(none_as_null=True)),
+    _required("search_text", sa.Text),
+)
+
+baselines = sa.Table(
+    "baselines",
+    metadata,
+    sa.Column("project", sa.Text, primary_key=True),
+    _required("run_id", sa.Integer, sa.ForeignKey("runs.id", ondelete="CASCADE")),
+)
+
+jobs = _numbered(
+    "jobs",
+    _required("kind", sa.Text),
+    _required("target", sa.Text),
+    _required("inputs", sa.JSON),
+    sa.Column("run_id", sa.Integer, index=True),
+    _required("state", sa.Text, index=True),
+    _required("attempt", sa.Integer),
+    _required("crashes", sa.Integer),
+    _required("progress", sa.Double),
+    _required("message", sa.Text),
+    _required("log", sa.Text),
+    sa.Column("result", sa.JSON(none_as_null=True)),
+    sa.Column("error", sa.Text),
+    sa.Column("worker", sa.Text),
+    _required("timeout_s", sa.Double),
+    _required("created_at", UtcTime),
+    sa.Column("started_at", UtcTime),
+    sa.Column("heartbeat_at", UtcTime),
+    sa.Column("finished_at", UtcTime),
+)
+
+ranks = _numbered(
+    "ranks",
+    _required("run_id", sa.Integer, index=True),
+    _required("number", sa.Integer),
+    _required("source", sa.Text),
+    # `writing` while its job attempt runs, `live` once the run is ready, `doomed` until purged.
+    _required("state", sa.Text, index=True),
+    _required("job_id", sa.Integer),
+    _required("attempt", sa.Integer),
+)
+
+digests = sa.Table(
+    "digests",
+    metadata,
+    sa.Column("rank_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("device", sa.BigInteger),
+    _required("data", sa.LargeBinary),
+)
+
+strings = _per_rank("strings", _required("text", sa.Text))
+inputs = _per_rank(
+    "inputs", *(_required(name, sa.Text) for name in ("shapes", "dtypes", "strides", "scalars"))
+)
+stacks = _per_rank("stacks", _required("parent_id", sa.Integer), _required("frame", sa.Text))
+modules = _per_rank("modules", _required("path", sa.Text))
+
+ops = _per_rank(
+    "ops",
+    sa.Column("parent_id", sa.Integer),
+    *(
+        _required(name, sa.Integer)
+        for name in (
+            "last_id",
+            "name_id",
+            "kind",
+            "thread_id",
+            "inputs_id",
+            "stack_id",
+            "module_id",
+        )
+    ),
+    sa.Column("step", sa.BigInteger),
+    *(
+        _required(name, sa.BigInteger)
+        for name in (
+            "start_ns",
+            "host_ns",
+            "host_self_ns",
+            "device_ns",
+            "device_self_ns",
+            "allocated_bytes",
+        )
+    ),
+    *(
+        _required(name, sa.Integer)
+        for name in ("kernel_count", "first_kernel_id", "last_kernel_id")
+    ),
+)
+
+kernels = _per_rank(
+    "kernels",
+    sa.Column("op_id", sa.Integer),
+    *(_required(name, sa.Integer) for name in ("name_id", "type_id", "kind", "origin")),
+    *(sa.Column(name, sa.BigInteger) for name in ("step", "device", "stream")),
+    *(_required(name, sa.BigInteger) for name in ("start_ns", "duration_ns")),
+)
+
+allocations = _per_rank(
+    "allocations",
+    sa.Column("op_id", sa.Integer),
+    _required("pool", sa.Integer),
+    *(sa.Column(name, sa.BigInteger) for name in ("step", "device", "allocated_ns", "freed_ns")),
+    _required("bytes", sa.BigInteger),
+)
+
+RANK_TABLES = (digests, strings, inputs, stacks, modules, ops, kernels, allocations)
