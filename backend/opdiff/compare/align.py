@@ -20,6 +20,7 @@ Siblings = dict[str, list[int]]
 _LIBRARY_OP = re.compile(r"(?:aten|c10d|_c10d_functional|npu)::")
 _WRAPPER_DEPTH = 4
 _MOSTLY = 0.5
+_PARTLY = 0.05
 
 
 @dataclass
@@ -79,6 +80,10 @@ class _Tree:
     def count(self, nodes: list[int]) -> float:
         return sum(self.calls[node] for node in nodes)
 
+    def is_label(self, nodes: list[int]) -> bool:
+        """Judged by name, since Ascend records annotations as ops."""
+        return not any("::" in self.keys[node] or self.own_work[node] for node in nodes)
+
     def below(self, nodes: list[int]) -> dict[str, float]:
         """Calls by name in the few levels under `nodes`, not looking inside library ops."""
         found: dict[str, float] = defaultdict(float)
@@ -100,7 +105,8 @@ class _Tree:
                 weight += self.explained(child, spare, depth + 1)
         return weight
 
-    def wraps(self, nodes: list[int], spare: dict[str, float]) -> bool:
+    def wraps(self, nodes: list[int], spare: dict[str, float], share: float) -> bool:
+        """Whether that `share` of the weight under `nodes` would pair if they were dissolved."""
         # An op's own time argues against it being a mere wrapper; an annotation's does not.
         judged = [
             n
@@ -108,7 +114,7 @@ class _Tree:
             for n in ([node] if _LIBRARY_OP.match(self.keys[node]) else self.children[node])
         ]
         weight = sum(self.weight[node] for node in judged)
-        return weight > 0 and sum(self.explained(node, spare) for node in nodes) >= _MOSTLY * weight
+        return weight > 0 and sum(self.explained(node, spare) for node in nodes) >= share * weight
 
 
 class Alignment:
@@ -167,8 +173,8 @@ class Alignment:
             self.rows.append(child)
         for side, key, nodes in wrappers:
             # Without the annotation, its own time would have been Python time one level up.
-            labels_only = "::" not in key and not any(trees[side].own_work[node] for node in nodes)
-            home = python_time if labels_only else row.home if in_library_op else len(self.rows)
+            own_home = row.home if in_library_op else len(self.rows)
+            home = python_time if trees[side].is_label(nodes) else own_home
             self.rows.append(
                 Row(index, key, ([], nodes) if side else (nodes, []), home, wrapper=True)
             )
@@ -196,11 +202,13 @@ class Alignment:
             }
             for side in (0, 1)
         ]
-        found = [
-            (side, key)
-            for side, key in unpaired
-            if self._trees[side].wraps(siblings[side][key], bare[side])
-        ]
+        found = []
+        for side, key in unpaired:
+            tree, nodes = self._trees[side], siblings[side][key]
+            # Dissolving a label hides no work, so a few old ops inside it are reason enough.
+            share = _PARTLY if tree.is_label(nodes) else _MOSTLY
+            if tree.wraps(nodes, bare[side], share):
+                found.append((side, key))
         if found:
             return found
         wrapped = [
@@ -213,12 +221,17 @@ class Alignment:
             (side, key)
             for side, key in unpaired
             if not _LIBRARY_OP.match(key)
-            and self._trees[side].wraps(siblings[side][key], wrapped[side])
+            and self._trees[side].wraps(siblings[side][key], wrapped[side], _MOSTLY)
         ]
 
     def _implemented_differently(self, row: Row, siblings: tuple[Siblings, Siblings]) -> bool:
-        """Both sides launch device work for this op from places that the other lacks."""
+        """Each side launches this op's device work from places that the other lacks."""
         unpaired, trees = _unpaired(siblings), self._trees
+        if any(
+            all(any(trees[s].has_work[node] for node in siblings[s][key]) for s in (0, 1))
+            for key in siblings[0].keys() & siblings[1].keys()
+        ):
+            return False
         own = [
             any(trees[s].own_work[node] for node in row.nodes[s] + row.merged[s]) for s in (0, 1)
         ]

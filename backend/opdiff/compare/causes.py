@@ -10,6 +10,7 @@ from opdiff.compare import phrases
 from opdiff.compare.evidence import Evidence
 from opdiff.compare.findings import CauseKind, Finding, Findings
 from opdiff.compare.noise import margin
+from opdiff.profile.columns import Flags
 from opdiff.profile.model import WorkKind
 from opdiff.profile.tensors import dtypes_text
 
@@ -18,6 +19,7 @@ _SHARE_OF_STEP = 0.001
 _SHARE_OF_LARGEST = 0.01
 _TOO_LARGE_TO_HIDE = 0.1
 _ONE_CHILD_EXPLAINS = 0.8
+_ONE_MODULE_EXPLAINS = 0.8
 _KERNELS_SHOWN = {"communication": (WorkKind.COMMUNICATION,), "copy": (WorkKind.COPY,)}
 
 
@@ -35,6 +37,7 @@ class Cause:
     places: int
     """The number of tree rows merged into it."""
     module: str | None
+    """The module with the largest part of it."""
     text: str
     detail: str
     base: Evidence
@@ -45,7 +48,7 @@ def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> lis
     """`real_delta_us` is the step's difference if that is beyond noise, else 0."""
     tree = findings.tree
     merged: dict[tuple[CauseKind, str], list[tuple[Finding, int]]] = defaultdict(list)
-    for finding in findings.all():
+    for finding in findings.all:
         place = _place(findings, finding)
         merged[finding.kind, findings.rows[place].key].append((finding, place))
     sized = sorted(
@@ -65,12 +68,14 @@ def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> lis
         like = merged[key]
         base, candidate = (
             side.estimate(
-                sum(samples[f.row, f.parts].sum(axis=0, keepdims=True) for f, _ in like)
-            ).scaled(1e-3)
+                np.concatenate([samples[f.row, f.parts] for f, _ in like]).sum(0, keepdims=True)
+            ).in_us()
             for side, samples in zip(tree.sides, findings.samples, strict=True)
         )
         spread = float(margin(base, candidate)[0])
-        if not size <= spread or size >= _TOO_LARGE_TO_HIDE * abs(real_delta_us) > 0:
+        # An op that one run lacks is no noise, however much its time varies.
+        certain = key[0] in ("added", "removed") or math.isnan(spread) or size > spread
+        if certain or (real_delta_us and size >= _TOO_LARGE_TO_HIDE * abs(real_delta_us)):
             causes.append(
                 _cause(findings, like, float(base.mean[0]), float(candidate.mean[0]), spread)
             )
@@ -98,6 +103,25 @@ def _place(findings: Findings, finding: Finding) -> int:
     return row
 
 
+def _main_module(findings: Findings, members: list[Flags], sign: float) -> tuple[str, bool]:
+    """The module with the largest part of a change, and whether much of it lies elsewhere."""
+    before, after = (
+        figures.module_wall(np.flatnonzero(sites))
+        for figures, sites in zip(findings.figures, members, strict=True)
+    )
+    if any(before) and any(after):
+        parts = {
+            path: max(0.0, sign * (after.get(path, 0) - before.get(path, 0)))
+            for path in sorted(before.keys() | after.keys())
+        }
+    else:  # at most one side ran it in a module, or recorded modules
+        parts = before if any(before) else after
+    module = max(parts, key=lambda path: parts[path], default="")
+    shown = phrases.short_module(module)
+    inside = sum(part for path, part in parts.items() if phrases.short_module(path) == shown)
+    return module, inside < _ONE_MODULE_EXPLAINS * sum(parts.values())
+
+
 def _cause(
     findings: Findings, like: list[tuple[Finding, int]], before: float, after: float, spread: float
 ) -> Cause:
@@ -105,16 +129,7 @@ def _cause(
     largest, place = max(like, key=lambda entry: entry[0].delta * sign)
     kind, homes = largest.kind, [finding.row for finding, _ in like]
     members = [np.isin(site_homes, homes) for site_homes in findings.site_homes]
-    walls = [
-        figures.module_wall(np.flatnonzero(sites))
-        for figures, sites in zip(findings.figures, members, strict=True)
-    ]
-    modules = sorted(walls[0].keys() | walls[1].keys())
-    if not all(any(wall) for wall in walls):
-        modules = [path for path in modules if path]  # only one side recorded them
-    module = max(
-        modules, key=lambda path: sign * (walls[1].get(path, 0) - walls[0].get(path, 0)), default=""
-    )
+    module, elsewhere = _main_module(findings, members, sign)
     kernels = [
         figures.kernels(sites, _KERNELS_SHOWN.get(kind, tuple(WorkKind)))
         for figures, sites in zip(findings.figures, members, strict=True)
@@ -142,6 +157,8 @@ def _cause(
             after > before,
             any(side.digest.has_device for side in tree.sides),
         )
+    place_text = phrases.place(tree.names[place], module, elsewhere)
+    calls = 0 if kind == "calls" else changed_calls or candidate.calls or base.calls
     return Cause(
         kind=kind,
         name=tree.names[place],
@@ -153,13 +170,7 @@ def _cause(
         node_id=tree.ids[place],
         places=len(like),
         module=module or None,
-        text=phrases.sentence(
-            after - before,
-            tree.names[place],
-            module,
-            0 if kind == "calls" else changed_calls or candidate.calls or base.calls,
-            detail,
-        ),
+        text=phrases.sentence(after - before, place_text, calls, detail),
         detail=detail,
         base=base,
         candidate=candidate,

@@ -59,7 +59,7 @@ class Comparison:
         )
 
     def _evidence(self, side: int, index: int) -> Evidence | None:
-        """An op's kernels are those of its whole subtree. A kernel shows the op that launched it."""
+        """An op shows the kernels of its whole subtree; a kernel, the op that launched it."""
         tree, figures = self.tree, self.site_figures[side]
         if not tree.grid.present[side][index]:
             return None

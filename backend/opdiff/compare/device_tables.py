@@ -3,7 +3,7 @@
 import numpy as np
 
 from opdiff import units
-from opdiff.compare.measures import MICROSECONDS, Sheet, only
+from opdiff.compare.measures import Sheet, only
 from opdiff.compare.noise import Estimate
 from opdiff.profile.categories import Category, kernel_category, kernel_family, short_kernel_name
 from opdiff.profile.columns import NONE, Ints
@@ -55,7 +55,7 @@ def classes(sheet: Sheet) -> dict[str, Estimate]:
     wall = sheet.samples(rows, work.step, work.wall) + sheet.samples(waits, host.step, host.idle)
     launches = ~np.isin(np.arange(sheet.size), waits)
     return {
-        "wall_us": sheet.side.estimate(wall).scaled(MICROSECONDS),
+        "wall_us": sheet.side.estimate(wall).in_us(),
         **{key: figure.where(launches) for key, figure in _kernel_figures(sheet, rows).items()},
     }
 
@@ -63,7 +63,7 @@ def classes(sheet: Sheet) -> dict[str, Estimate]:
 def _kernel_figures(sheet: Sheet, rows: Ints) -> dict[str, Estimate]:
     work = sheet.side.work
     time, count = (
-        sheet.sum(rows, work.step, work.time, MICROSECONDS),
+        sheet.time(rows, work.step, work.time),
         sheet.sum(rows, work.step, work.count),
     )
     figures = {
@@ -71,7 +71,7 @@ def _kernel_figures(sheet: Sheet, rows: Ints) -> dict[str, Estimate]:
         "calls": count,
         **sheet.spread("", rows, time, count, work.shortest, work.longest),
     }
-    return only(figures, sheet.digest.has_device and not sheet.digest.totals.kernels_missing)
+    return only(figures, sheet.side.has_kernels)
 
 
 def kernels(sheet: Sheet, by_type: bool = False) -> dict[str, Estimate]:
@@ -109,21 +109,18 @@ def communication(sheet: Sheet) -> dict[str, Estimate]:
 
     rows = sheet.rows(place, calls.collective)
     work_rows = sheet.rows(place, digest.kernels.collective[work.kernel])
-    time = sheet.sum(rows, calls.step, calls.time, MICROSECONDS)
+    time = sheet.time(rows, calls.step, calls.time)
     count = sheet.sum(rows, calls.step, np.ones(len(calls)))
     measured = (
         ~np.isin(np.arange(sheet.size), rows[calls.transfer == NONE])
         & (calls.transfer != NONE).any()
     )
-    return {
+    figures = {
         "total_us": time,
-        "exposed_us": sheet.sum(work_rows, work.step, work.wall, MICROSECONDS).where(
-            digest.has_device
-        ),
+        "exposed_us": sheet.time(work_rows, work.step, work.wall).where(digest.has_device),
         "calls": count,
-        "transfer_us": sheet.sum(rows, calls.step, calls.transfer, MICROSECONDS).where(measured),
-        "wait_us": sheet.sum(rows, calls.step, calls.time - calls.transfer, MICROSECONDS).where(
-            measured
-        ),
+        "transfer_us": sheet.time(rows, calls.step, calls.transfer).where(measured),
+        "wait_us": sheet.time(rows, calls.step, calls.time - calls.transfer).where(measured),
         **sheet.spread("", rows, time, count, calls.time, calls.time),
     }
+    return only(figures, len(calls) > 0 or not digest.totals.kernels_missing)

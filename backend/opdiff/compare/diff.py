@@ -5,28 +5,21 @@ from typing import Literal
 
 import numpy as np
 
-from opdiff import units
+from opdiff.compare import remarks
 from opdiff.compare import verdict as verdicts
 from opdiff.compare.causes import Cause, rank_causes
 from opdiff.compare.comparison import Comparison
 from opdiff.compare.grid import Cell, Figures
 from opdiff.compare.side import Side
 from opdiff.compare.steps import Reason
-from opdiff.compare.verdict import Gate, Verdict, percent_change
+from opdiff.compare.verdict import Conditions, Gate, Verdict, percent_change
 from opdiff.errors import InputError
 from opdiff.profile.columns import NONE, pick
 from opdiff.profile.model import OpKind
 
 SIDE_NAMES = ("Base", "Candidate")
-_HARDLY_THE_SAME = 0.5
 _EVENTS_LOST = {"truncated", "events_lost"}
 _TIME_UNSOUND = _EVENTS_LOST | {"kernels_unlisted", "overlong_kernel"}
-_OPTIONS = {
-    "shapes": "record_shapes",
-    "stacks": "with_stack",
-    "memory": "profile_memory",
-    "device": "activities",
-}
 Part = Literal["compute", "exposed_comm", "exposed_copy", "idle", "host"]
 
 
@@ -105,22 +98,17 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
     time = _step_time(sides)
     base_us, candidate_us = time.base or 0.0, time.candidate or 0.0
     delta_us = candidate_us - base_us
-    drift = (
-        verdicts.DEVICE_DRIFT
-        if all(side.digest.has_device for side in sides)
-        else verdicts.HOST_DRIFT
-    )
-    lost = _warned(sides, _TIME_UNSOUND) or any(
-        side.digest.steps.lost[side.choice.chosen].any() for side in sides
-    )
-    judgement = verdicts.judge(time, drift, lost)
+    conditions = _conditions(sides)
+    judgement = verdicts.judge(time, conditions)
     real_delta = delta_us if judgement.verdict in ("slower", "faster") else 0.0
     causes = rank_causes(comparison.findings, min(base_us, candidate_us), real_delta)
+    other_us = delta_us - sum(cause.delta_us for cause in causes)
     matched = _matched_share(comparison)
+    named = dict(zip(SIDE_NAMES, sides, strict=True))
     before, after = (side.digest.totals.peak_allocated for side in sides)
     checks = []
     if options.fail_above is not None:
-        checks.append(verdicts.check_time(time, options.fail_above, drift, lost))
+        checks.append(verdicts.check_time(time, options.fail_above, conditions))
     if options.fail_memory_above is not None:
         checks.append(
             verdicts.check_memory(
@@ -137,18 +125,29 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
         delta_percent=percent_change(base_us, candidate_us),
         margin_us=time.margin,
         causes=causes,
-        other_us=delta_us - sum(cause.delta_us for cause in causes),
+        other_us=other_us,
         matched_share=matched,
         breakdown=_breakdown(sides),
         peak_allocated_bytes=Cell(
             before, after, None if before is None or after is None else after - before, None
         ),
-        per_unit=_per_unit(sides, options, drift, lost),
+        per_unit=_per_unit(sides, options, conditions),
         gate=verdicts.combine(checks) if checks else None,
         base=_side_info(sides[0]),
         candidate=_side_info(sides[1]),
-        warnings=_warnings(sides, matched),
-        notes=_notes(sides, time),
+        warnings=remarks.warnings(named, matched),
+        notes=remarks.on_steps(named, time)
+        + remarks.on_causes(comparison.findings, causes, real_delta),
+    )
+
+
+def _conditions(sides: tuple[Side, Side]) -> Conditions:
+    on_device = all(side.digest.has_device for side in sides)
+    return Conditions(
+        drift=verdicts.DEVICE_DRIFT if on_device else verdicts.HOST_DRIFT,
+        lost=_warned(sides, _TIME_UNSOUND)
+        or any(side.digest.steps.lost[side.choice.chosen].any() for side in sides),
+        identical=np.array_equal(*(side.digest.steps.wall[side.choice.chosen] for side in sides)),
     )
 
 
@@ -158,7 +157,7 @@ def _warned(sides: tuple[Side, Side], codes: set[str]) -> bool:
 
 def _step_time(sides: tuple[Side, Side], per: tuple[float, float] = (1, 1)) -> Cell:
     walls = (
-        side.per_step(side.digest.steps.wall).scaled(1 / count)
+        side.per_step(side.digest.steps.wall).per(count)
         for side, count in zip(sides, per, strict=True)
     )
     return Figures.of(*walls).cell(0)
@@ -186,17 +185,17 @@ def _breakdown(sides: tuple[Side, Side]) -> list[PartChange]:
 
 
 def _per_unit(
-    sides: tuple[Side, Side], options: DiffOptions, drift: float, lost: bool
+    sides: tuple[Side, Side], options: DiffOptions, conditions: Conditions
 ) -> PerUnit | None:
     before, after = options.base_units, options.candidate_units
     if before is None and after is None:
         return None
-    if before is None or after is None or not (0 < before < 1e18 and 0 < after < 1e18):
+    if before is None or after is None or not all(1e-9 < n < 1e18 for n in (before, after)):
         raise InputError(
             "Comparing per unit needs a positive number of units per step for both sides."
         )
     time = _step_time(sides, (before, after))
-    judgement = verdicts.judge(time, drift, lost)
+    judgement = verdicts.judge(time, conditions)
     return PerUnit(
         options.unit,
         time.base or 0.0,
@@ -209,7 +208,7 @@ def _per_unit(
 
 
 def _matched_share(comparison: Comparison) -> float:
-    """Of op-owned device time; failing that, of host time in ops; failing that, of kernels by name."""
+    """Of op-owned device time; failing that, of host time in ops, or of kernels by name."""
     tree, rows = comparison.tree, comparison.tree.alignment.rows
     paired = np.array([rows[row.home].paired for row in rows])
     device, host, kernels = np.zeros(2), np.zeros(2), np.zeros(2)
@@ -249,59 +248,3 @@ def _side_info(side: Side) -> SideInfo:
     return SideInfo(
         metadata.rank or 0, metadata.vendor, metadata.device_name, digest.totals.device, uses
     )
-
-
-def _warnings(sides: tuple[Side, Side], matched: float) -> list[str]:
-    base, candidate = (side.digest.metadata for side in sides)
-    found = [
-        f"{name}: {warning.text}"
-        for name, metadata in zip(SIDE_NAMES, (base, candidate), strict=True)
-        for warning in metadata.warnings
-    ]
-    if matched < _HARDLY_THE_SAME:
-        found.append(
-            f"Only {matched:.0%} of the time is in ops that both runs have, so they are hardly the "
-            "same model and the causes say little. Check the two runs, or pair renamed ops with a name map."
-        )
-    differing = [
-        option for key, option in _OPTIONS.items() if base.recorded[key] != candidate.recorded[key]
-    ]
-    if base.level and candidate.level and base.level != candidate.level:
-        differing.append("profiler_level")
-    if differing:
-        found.append(
-            f"The runs were profiled with different options ({', '.join(differing)}). Profiling "
-            "costs host time, so part of the difference may be its overhead. Record both the same way."
-        )
-    if len({side.digest.steps.id[0] == NONE for side in sides}) > 1:
-        found.append(
-            "Only one run has step markers, so its mean step is compared with the other's whole "
-            "trace. Record both with a schedule."
-        )
-    return found
-
-
-def _notes(sides: tuple[Side, Side], time: Cell) -> list[str]:
-    notes = []
-    for name, side in zip(SIDE_NAMES, sides, strict=True):
-        digest = side.digest
-        for reason, words in (
-            ("warm_up", "as warm-up"),
-            ("closing", "as the near-empty step that closing the profiler leaves"),
-        ):
-            if ids := [
-                str(digest.steps.id[row])
-                for row, why in side.choice.left_out.items()
-                if why == reason
-            ]:
-                notes.append(
-                    f"{name}: left out step{'s' * (len(ids) > 1)} {', '.join(ids)} {words}."
-                )
-        if outside := int(digest.work.time[digest.work.step == NONE].sum()):
-            notes.append(
-                f"{name}: {units.duration(outside / 1000)} of device work was launched before the "
-                "recording or outside its steps. It counts only where it ran inside a step's window."
-            )
-    if time.margin is None:
-        notes.append("Each side has one step, so noise is unknown.")
-    return notes

@@ -86,7 +86,7 @@ class SiteFigures:
     def evidence(
         self, own: Ints, kernels: dict[str, KernelUse], module: str | None = None
     ) -> Evidence:
-        """`own` are the sites of the op itself. The stack is taken from `module`, if it is there."""
+        """`own` are the sites of the op itself. The stack is from `module`, if it ran there."""
         digest = self.side.digest
         own = own[np.argsort(-self.wall[own], kind="stable")]
         inputs: dict[tuple[str, str], float] = defaultdict(float)

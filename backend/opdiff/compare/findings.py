@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -56,8 +57,12 @@ class Findings:
             for side, samples in zip(tree.sides, self.samples, strict=True)
         )
         self._base, self._candidate, self.delta = base, candidate, candidate - base
-        self.with_lists = len({side.digest.metadata.vendor == "ascend" for side in tree.sides}) == 1
+        # Ascend records no shapes for tensor lists, so across vendors they are left out.
+        self._with_lists = (
+            len({side.digest.metadata.vendor == "ascend" for side in tree.sides}) == 1
+        )
 
+    @cached_property
     def all(self) -> list[Finding]:
         size = np.abs(self.delta).sum(axis=1)
         rows = np.argsort(-size, kind="stable")[:_EXAMINED]
@@ -84,7 +89,7 @@ class Findings:
         return {text: use for text, use in uses.items() if use[0]}
 
     def shapes(self, inputs: Inputs) -> str:
-        return shapes_text(inputs, self.with_lists)
+        return shapes_text(inputs, self._with_lists)
 
     def _samples(self, index: int) -> Floats:
         side, homes = self.tree.sides[index], self.site_homes[index]

@@ -1,6 +1,6 @@
 """Gather one side's rows under table keys, and join the two sides into a grid."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,6 @@ from opdiff.compare.side import Side
 from opdiff.profile.columns import NONE, Array, Floats, Interner, Ints, extremes, group, ints
 
 Key = tuple[str, ...]
-MICROSECONDS = 1e-3
 
 
 class Sheet:
@@ -46,8 +45,11 @@ class Sheet:
             place(*values) for values in zip(*(c[first].tolist() for c in columns), strict=True)
         )[at]
 
-    def sum(self, rows: Ints, step: Ints, values: Array, scale: float = 1) -> Estimate:
-        return self.side.estimate(self.samples(rows, step, values)).scaled(scale)
+    def sum(self, rows: Ints, step: Ints, values: Array) -> Estimate:
+        return self.side.estimate(self.samples(rows, step, values))
+
+    def time(self, rows: Ints, step: Ints, nanoseconds: Array) -> Estimate:
+        return self.sum(rows, step, nanoseconds).in_us()
 
     def samples(self, rows: Ints, step: Ints, values: Array) -> Floats:
         return self.side.samples(rows, len(self._keys), step, values)
@@ -60,8 +62,8 @@ class Sheet:
         least, greatest = extremes(rows[kept], low[kept], high[kept], len(self._keys))
         return {
             f"{prefix}mean_us": ratio(total.mean, count.mean),
-            f"{prefix}min_us": Estimate.exact(least * MICROSECONDS).where(greatest != NONE),
-            f"{prefix}max_us": Estimate.exact(greatest * MICROSECONDS).where(greatest != NONE),
+            f"{prefix}min_us": Estimate.exact(least / 1000).where(greatest != NONE),
+            f"{prefix}max_us": Estimate.exact(greatest / 1000).where(greatest != NONE),
         }
 
 
@@ -83,21 +85,25 @@ class TableKind:
     """The first of these that was recorded orders the table by default."""
 
 
-def join(kind: TableKind, sides: Iterable[Side], names: Names) -> Grid:
-    keys: Interner[Key] = Interner()
+def join(kind: TableKind, sides: tuple[Side, Side], names: Names) -> Grid:
+    # No side uses row 0, so it shows what a side reads, 0 or missing, in a row that it lacks.
+    keys: Interner[Key] = Interner([()])
     labels: dict[int, dict[str, str]] = {}
     sheets = [Sheet(side, names, keys, labels) for side in sides]
-    # The candidate adds keys, so the base is measured again once all of them are known.
-    kind.measure(sheets[0])
-    candidate, base = kind.measure(sheets[1]), kind.measure(sheets[0])
-    figures = {key: Figures.of(base[key], candidate[key]) for key in base}
-    rows = np.arange(len(keys))
+    base = kind.measure(sheets[0])
+    known_to_base = len(keys)
+    candidate = kind.measure(sheets[1])
+    rows = np.arange(1, len(keys))
+    base_rows = np.where(rows < known_to_base, rows, 0)
+    figures = {
+        key: Figures.of(base[key].take(base_rows), candidate[key].take(rows)) for key in base
+    }
     ranked = next(
         (key for key in kind.ranked_by if np.isfinite(figures[key].delta).any()), kind.ranked_by[-1]
     )
     return Grid(
         [COLUMNS[key] for key in (*kind.labels, *figures)],
-        {name: [labels[row].get(name, "") for row in range(len(keys))] for name in kind.labels},
+        {name: [labels[row].get(name, "") for row in rows.tolist()] for name in kind.labels},
         figures,
         (np.isin(rows, list(sheets[0].used)), np.isin(rows, list(sheets[1].used))),
         default_sort=f"{ranked}.abs_delta",

@@ -66,6 +66,11 @@ def without_numbers(key: str) -> str:
     return key if key.startswith(("aten::", "aclnn")) else re.sub(r"(?<![A-Za-z\d])\d+", "#", key)
 
 
+def api_key(name: str) -> str:
+    """HIP mirrors CUDA's names."""
+    return re.sub("^hip", "cuda", name)
+
+
 def parse_name_map(text: str | bytes) -> dict[str, str]:
     try:
         found = json.loads(text)

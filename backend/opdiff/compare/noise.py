@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opdiff.profile.columns import Floats, Ints, total
+from opdiff.profile.columns import Array, Flags, Floats, Ints, total
 
 _DEGREES = np.array([np.inf, 60, 30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2.5, 2, 1.5, 1])
 _T_975 = np.array(
@@ -24,7 +24,7 @@ class Estimate:
     degrees: Floats
 
     @classmethod
-    def exact(cls, values: Floats) -> "Estimate":
+    def exact(cls, values: Array) -> "Estimate":
         """Figures that are no means, such as a minimum, and so have no margin."""
         unknown = np.full(len(values), np.nan)
         return cls(values.astype(np.float64), unknown, unknown)
@@ -46,10 +46,17 @@ class Estimate:
             variance = np.maximum(variance, between)
         return cls(mean, variance, degrees)
 
-    def scaled(self, factor: float) -> "Estimate":
-        return Estimate(self.mean * factor, self.variance * factor**2, self.degrees)
+    def per(self, count: float) -> "Estimate":
+        return Estimate(self.mean / count, self.variance / count**2, self.degrees)
 
-    def where(self, known: np.ndarray | bool) -> "Estimate":
+    def in_us(self) -> "Estimate":
+        """From nanoseconds."""
+        return self.per(1000)
+
+    def take(self, rows: Ints) -> "Estimate":
+        return Estimate(self.mean[rows], self.variance[rows], self.degrees[rows])
+
+    def where(self, known: Flags | bool) -> "Estimate":
         """Missing wherever not `known`."""
         return Estimate(np.where(known, self.mean, np.nan), self.variance, self.degrees)
 

@@ -1,12 +1,11 @@
 """Tables of host things: operators, modules, API calls and memory."""
 
-import re
-
 import numpy as np
 
-from opdiff.compare.measures import MICROSECONDS, Sheet, only, ratio
+from opdiff.compare.measures import Sheet, only, ratio
+from opdiff.compare.names import api_key
 from opdiff.compare.noise import Estimate
-from opdiff.profile.columns import Ints, expand, find, group, ints, pick, total
+from opdiff.profile.columns import Floats, Ints, expand, find, group, ints, pick, total
 from opdiff.profile.flops import count_flops
 from opdiff.profile.model import OpKind, spell
 from opdiff.profile.sites import module_class
@@ -40,20 +39,18 @@ def operators(sheet: Sheet, by_shape: bool = False) -> dict[str, Estimate]:
     wall = sheet.samples(rows, host.step, host.idle) + sheet.samples(
         work_rows, work.step, work.wall
     )
-    device_time, wall_time = (
-        sheet.side.estimate(time).scaled(MICROSECONDS) for time in (device, wall)
-    )
-    host_time = sheet.sum(rows, host.step, host.host_total, MICROSECONDS)
+    device_time, wall_time = (sheet.side.estimate(time).in_us() for time in (device, wall))
+    host_time = sheet.time(rows, host.step, host.host_total)
     outer_calls = sheet.sum(rows, host.step, host.outer_calls)
     flops = _flops(sheet, host.site)
     busy = host.device_total if digest.has_device else host.host_total
-    on_device = digest.has_device and not digest.totals.kernels_missing
+    on_device = sheet.side.has_kernels
     return {
         "device_us": device_time.where(on_device),
         "host_us": host_time,
         "calls": sheet.sum(rows, host.step, host.calls),
-        "device_self_us": sheet.sum(work_rows, work.step, work.time, MICROSECONDS).where(on_device),
-        "host_self_us": sheet.sum(rows, host.step, host.host_self, MICROSECONDS),
+        "device_self_us": sheet.time(work_rows, work.step, work.time).where(on_device),
+        "host_self_us": sheet.time(rows, host.step, host.host_self),
         "wall_us": wall_time,
         "tflops": ratio(
             sheet.sum(rows, host.step, flops * host.outer_calls).mean / 1000,
@@ -69,7 +66,7 @@ def operators(sheet: Sheet, by_shape: bool = False) -> dict[str, Estimate]:
     }
 
 
-def _flops(sheet: Sheet, site: Ints) -> np.ndarray:
+def _flops(sheet: Sheet, site: Ints) -> Floats:
     digest = sheet.digest
     name, inputs = digest.nodes.name[digest.sites.node[site]], digest.sites.inputs[site]
     at, first = group(name, inputs)
@@ -94,18 +91,17 @@ def modules(sheet: Sheet, by_instance: bool = False) -> dict[str, Estimate]:
     source, link = expand(starts[at], lengths[at])
     rows, spread = ints(row for chain in chains for row in chain)[link], own.take(source)
     busy = spread.device if digest.has_device else spread.host
-    return {
-        "device_us": sheet.sum(rows, spread.step, spread.device, MICROSECONDS).where(
-            digest.has_device
-        ),
-        "host_us": sheet.sum(rows, spread.step, spread.host, MICROSECONDS),
+    figures = {
+        "device_us": sheet.time(rows, spread.step, spread.device).where(sheet.side.has_kernels),
+        "host_us": sheet.time(rows, spread.step, spread.host),
         "calls": sheet.sum(rows, spread.step, spread.calls * (link == starts[at][source])),
         "allocated_bytes": sheet.sum(rows, spread.step, spread.allocated).where(
             digest.totals.allocations_recorded
         ),
-        "forward_us": sheet.sum(rows, spread.step, busy * (1 - spread.backward), MICROSECONDS),
-        "backward_us": sheet.sum(rows, spread.step, busy * spread.backward, MICROSECONDS),
+        "forward_us": sheet.time(rows, spread.step, busy * (1 - spread.backward)),
+        "backward_us": sheet.time(rows, spread.step, busy * spread.backward),
     }
+    return only(figures, len(digest.module_rows) > 0)
 
 
 def api_calls(sheet: Sheet) -> dict[str, Estimate]:
@@ -114,11 +110,11 @@ def api_calls(sheet: Sheet) -> dict[str, Estimate]:
 
     def place(name: int) -> int:
         text = digest.strings[name]
-        return sheet.row((re.sub("^hip", "cuda", text),), name=text)  # HIP mirrors CUDA's names
+        return sheet.row((api_key(text),), name=text)
 
     rows = sheet.rows(place, calls.name)
     time, count = (
-        sheet.sum(rows, calls.step, calls.time, MICROSECONDS),
+        sheet.time(rows, calls.step, calls.time),
         sheet.sum(rows, calls.step, calls.count),
     )
     figures = {

@@ -9,12 +9,19 @@ from opdiff.compare.findings import CauseKind
 _BUILDING_BLOCK = re.compile(
     r"Linear|Conv\w*d|\w*Norm\w*|Dropout|Embedding|ReLU|GELU|SiLU|Sequential|\w*Pool\dd"
 )
+_SHAPES_SHOWN = 3
 
 
-def sentence(delta_us: float, name: str, module: str, calls: float, detail: str) -> str:
-    place = f"`{name}`" + (f" in `{short_module(module)}`" if module else "")
-    parts = [place, *([units.plural(round(calls, 1), "call")] if calls else []), detail]
-    return f"{units.duration(delta_us, signed=True)}: {', '.join(parts)}."
+def sentence(delta_us: float, where: str, calls: float, detail: str) -> str:
+    parts = [where, *([units.plural(round(calls, 1), "call")] if calls else []), detail]
+    stop = "" if detail.endswith("…") else "."
+    return f"{units.duration(delta_us, signed=True)}: {', '.join(parts)}{stop}"
+
+
+def place(name: str, module: str, elsewhere: bool) -> str:
+    if not module:
+        return f"`{name}`"
+    return f"`{name}` in `{short_module(module)}`" + (" and elsewhere" if elsewhere else "")
 
 
 def short_module(path: str) -> str:
@@ -52,7 +59,9 @@ def inputs_change(
     olds, news = before.split(", "), after.split(", ")
     if len(olds) == len(news) and before != after:
         differing = [pair for pair in zip(olds, news, strict=True) if pair[0] != pair[1]]
-        before, after = (", ".join(shapes) for shapes in zip(*differing, strict=True))
+        more = ", …" if len(differing) > _SHAPES_SHOWN else ""
+        shown = zip(*differing[:_SHAPES_SHOWN], strict=True)
+        before, after = (", ".join(shapes) + more for shapes in shown)
     return f"inputs changed from {_clipped(before)} to {_clipped(after)}", calls
 
 

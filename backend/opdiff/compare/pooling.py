@@ -1,10 +1,12 @@
 """Join several recordings of one workload into one digest, whose steps are all of theirs."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from opdiff.profile.columns import NONE, Interner, Ints, full, group, ints
+from opdiff.errors import InputError
+from opdiff.profile.columns import NONE, Interner, Ints, Table, full, group, ints
 from opdiff.profile.digest import (
     CallRows,
     CollectiveCalls,
@@ -19,91 +21,39 @@ from opdiff.profile.digest import (
 )
 from opdiff.profile.model import Paths
 
+T = TypeVar("T", bound=Table)
+
 
 def pool(digests: list[Digest]) -> Digest:
-    """The peak is the highest of all. The memory curve and the metadata are those of the first."""
+    """Memory is that of the recording with the highest peak; other metadata is the first's."""
     first = digests[0]
     if len(digests) == 1:
         return first
-    strings, inputs = Interner(first.strings), Interner(first.inputs)
-    collectives, stacks, modules = Interner(first.collectives), Paths(), Paths()
-    paths = Interner([(NONE, 0)])
-    parts: list[Digest] = []
-    node_ids = []
-    steps = sites = kernels = 0
-    for number, digest in enumerate(digests):
-        text, module = strings.ids(digest.strings), _add_paths(modules, digest.modules)
-        node = [0]
-        for parent, name in zip(
-            digest.nodes.parent[1:].tolist(), text[digest.nodes.name[1:]].tolist(), strict=True
-        ):
-            node.append(paths[node[parent], name])
-        node_ids.append(ints(node))
-        step = np.append(np.arange(len(digest.steps)) + steps, NONE)
-        host, work, calls, rows = digest.host, digest.work, digest.calls, digest.module_rows
-        parts.append(
-            replace(
-                digest,
-                steps=replace(digest.steps, recording=full(len(digest.steps), number)),
-                sites=Sites(
-                    node_ids[-1][digest.sites.node],
-                    inputs.ids(digest.inputs)[digest.sites.inputs],
-                    module[digest.sites.module],
-                    _add_paths(stacks, digest.stacks)[digest.sites.stack],
-                ),
-                kernels=Kernels(
-                    *(
-                        text[column]
-                        for column in (
-                            digest.kernels.name,
-                            digest.kernels.type,
-                            digest.kernels.core,
-                        )
-                    ),
-                    digest.kernels.kind,
-                    collectives.ids(digest.collectives)[digest.kernels.collective],
-                ),
-                host=replace(host, site=host.site + sites, step=step[host.step]),
-                work=replace(
-                    work, site=work.site + sites, step=step[work.step], kernel=work.kernel + kernels
-                ),
-                calls=replace(
-                    calls, site=calls.site + sites, step=step[calls.step], name=text[calls.name]
-                ),
-                module_rows=replace(rows, module=module[rows.module], step=step[rows.step]),
-                collective_calls=replace(
-                    digest.collective_calls,
-                    collective=collectives.ids(digest.collectives)[
-                        digest.collective_calls.collective
-                    ],
-                    step=step[digest.collective_calls.step],
-                ),
-            )
+    if len({(digest.has_device, digest.steps.id[0] == NONE) for digest in digests}) > 1:
+        raise InputError(
+            "The runs of one side cannot be pooled: only some have device events or step markers. "
+            "Record them the same way."
         )
-        steps, sites, kernels = (
-            steps + len(digest.steps),
-            sites + len(digest.sites),
-            kernels + len(digest.kernels),
-        )
-    nodes = Nodes.concat([part.nodes for part in parts]).take(group(np.concatenate(node_ids))[1])
-    nodes.parent, nodes.name = ints(parent for parent, _ in paths), ints(name for _, name in paths)
-    peaks = [d.totals.peak_allocated for d in digests if d.totals.peak_allocated is not None]
+    shared = _Shared(first)
+    parts = [shared.add(digest, number) for number, digest in enumerate(digests)]
+    _, first_seen = group(np.concatenate(shared.node_ids))
+    nodes = Nodes.concat([part.nodes for part in parts]).take(first_seen)
+    nodes.parent, nodes.name = (ints(column) for column in zip(*shared.paths, strict=True))
+    highest = max(parts, key=lambda part: part.totals.peak_allocated or 0)
+    warnings = dict.fromkeys(warning for part in parts for warning in part.metadata.warnings)
     return replace(
         first,
-        metadata=replace(
-            first.metadata,
-            warnings=list(dict.fromkeys(w for d in digests for w in d.metadata.warnings)),
-        ),
+        metadata=replace(first.metadata, warnings=list(warnings)),
         totals=replace(
-            first.totals,
-            kernels_missing=any(digest.totals.kernels_missing for digest in digests),
-            peak_allocated=max(peaks, default=None),
+            highest.totals, kernels_missing=any(part.totals.kernels_missing for part in parts)
         ),
-        strings=list(strings),
-        inputs=list(inputs),
-        collectives=list(collectives),
-        stacks=list(stacks),
-        modules=list(modules),
+        curve=highest.curve,
+        peak=highest.peak,
+        strings=list(shared.strings),
+        inputs=list(shared.inputs),
+        collectives=list(shared.collectives),
+        stacks=list(shared.stacks),
+        modules=list(shared.modules),
         nodes=nodes,
         steps=Steps.concat([part.steps for part in parts]),
         sites=Sites.concat([part.sites for part in parts]),
@@ -114,6 +64,58 @@ def pool(digests: list[Digest]) -> Digest:
         module_rows=ModuleRows.concat([part.module_rows for part in parts]),
         collective_calls=CollectiveCalls.concat([part.collective_calls for part in parts]),
     )
+
+
+class _Shared:
+    """The numbering of a pooled digest. Names and paths are merged; other rows are appended."""
+
+    def __init__(self, first: Digest) -> None:
+        self.strings, self.inputs = Interner(first.strings), Interner(first.inputs)
+        self.collectives, self.stacks, self.modules = Interner(first.collectives), Paths(), Paths()
+        self.paths = Interner([(NONE, 0)])
+        self.node_ids: list[Ints] = []
+        self._steps = self._sites = self._kernels = 0
+
+    def add(self, digest: Digest, recording: int) -> Digest:
+        """The digest's rows, renumbered."""
+        text, module = self.strings.ids(digest.strings), _add_paths(self.modules, digest.modules)
+        collective = self.collectives.ids(digest.collectives)
+        node = [0]
+        names = text[digest.nodes.name[1:]].tolist()
+        for parent, name in zip(digest.nodes.parent[1:].tolist(), names, strict=True):
+            node.append(self.paths[node[parent], name])
+        self.node_ids.append(ints(node))
+        step = np.append(np.arange(len(digest.steps)) + self._steps, NONE)
+        site = np.arange(len(digest.sites)) + self._sites
+        kernel = np.arange(len(digest.kernels)) + self._kernels
+        self._steps += len(digest.steps)
+        self._sites += len(site)
+        self._kernels += len(kernel)
+        return replace(
+            digest,
+            steps=replace(digest.steps, recording=full(len(digest.steps), recording)),
+            sites=_renumbered(
+                digest.sites,
+                node=self.node_ids[-1],
+                inputs=self.inputs.ids(digest.inputs),
+                module=module,
+                stack=_add_paths(self.stacks, digest.stacks),
+            ),
+            kernels=_renumbered(
+                digest.kernels, name=text, type=text, core=text, collective=collective
+            ),
+            host=_renumbered(digest.host, site=site, step=step),
+            work=_renumbered(digest.work, site=site, step=step, kernel=kernel),
+            calls=_renumbered(digest.calls, site=site, step=step, name=text),
+            module_rows=_renumbered(digest.module_rows, module=module, step=step),
+            collective_calls=_renumbered(digest.collective_calls, collective=collective, step=step),
+            peak=_renumbered(digest.peak, site=site),
+        )
+
+
+def _renumbered(rows: T, **new_ids: Ints) -> T:
+    columns = rows.columns()
+    return type(rows)(**columns | {name: ids[columns[name]] for name, ids in new_ids.items()})
 
 
 def _add_paths(pooled: Paths, paths: list[tuple[int, str]]) -> Ints:

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from opdiff.compare.measures import MICROSECONDS, Sheet
+from opdiff.compare.measures import Sheet
+from opdiff.compare.names import api_key
 from opdiff.compare.noise import Estimate
 from opdiff.profile.categories import short_kernel_name
 from opdiff.profile.columns import NONE, Flags, Ints, matching, nearest_marked, pick
@@ -34,10 +35,10 @@ def porting(sheet: Sheet) -> dict[str, Estimate]:
     casts = nearest_marked(nodes.parent, matching(_CAST_OP, nodes.name, strings)) != NONE
 
     def row(finding: str, name: str) -> int:
-        return sheet.row((finding, sheet.names[name]), finding=finding, name=name)
+        return sheet.row((finding, api_key(sheet.names[name])), finding=finding, name=name)
 
     def op_name(node: int) -> str:
-        return sheet.side.node_names[caller[node]]
+        return sheet.side.node_names[int(caller[node])]
 
     def place_kernel(node: int, kernel: int) -> int:
         name = strings[kernels.name[kernel]]
@@ -77,7 +78,7 @@ def porting(sheet: Sheet) -> dict[str, Estimate]:
     )
     rows, step, time, count = (np.concatenate(column) for column in zip(*found, strict=True))
     return {
-        "cost_us": sheet.sum(rows, step, time, MICROSECONDS),
+        "cost_us": sheet.time(rows, step, time),
         "calls": sheet.sum(rows, step, count),
     }
 

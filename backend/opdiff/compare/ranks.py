@@ -8,9 +8,10 @@ import numpy as np
 
 from opdiff import units
 from opdiff.compare.side import Side
-from opdiff.profile.columns import NONE, Interner, extremes, ints, total
+from opdiff.profile.columns import NONE, Floats, Interner, Ints, extremes, ints, total
 from opdiff.profile.digest import CollectiveCalls
 
+WaitMethod = Literal["vendor", "shortest_rank"]
 _NOTICEABLE = 0.01
 
 
@@ -35,8 +36,9 @@ class RankOverview:
     ranks: list[RankFigures]
     straggler: int | None
     """The rank that the others wait for, among those in the run."""
-    wait_method: Literal["vendor", "shortest_rank"] | None
-    """`vendor`: the profiler measured the transfer. `shortest_rank`: the quickest rank's duration of each collective is taken as its transfer."""
+    wait_method: WaitMethod | None
+    """`vendor`: the profiler measured the transfer. `shortest_rank`: the quickest rank's duration
+    of each collective is taken as its transfer."""
     text: str
 
 
@@ -60,7 +62,7 @@ class RankCollector:
         calls = digest.collective_calls.take(side.counts(digest.collective_calls.step))
         count = len(side.choice.chosen)
         seen: dict[tuple[object, ...], int] = defaultdict(int)
-        keys = []
+        keys: list[tuple[object, ...]] = []
         for index, step in zip(
             calls.collective.tolist(), steps.id[calls.step].tolist(), strict=True
         ):
@@ -68,14 +70,20 @@ class RankCollector:
             series = (step, collective.group, collective.operation)
             seen[series] += 1
             keys.append((*series, seen[series]))
-        wall, *parts = (
-            float(side.per_step(column).mean[0])
-            for column in (steps.wall, steps.compute, steps.communication, steps.copy, steps.idle)
-        )
+
+        def mean(column: Ints) -> float:
+            return float(side.per_step(column).mean[0])
+
+        def on_device(column: Ints) -> float | None:
+            return mean(column) if digest.has_device else None
+
         figures = RankFigures(
-            digest.metadata.rank or 0,
-            wall,
-            *(part if digest.has_device else None for part in parts),  # type: ignore[arg-type]
+            rank=digest.metadata.rank or 0,
+            wall_us=mean(steps.wall),
+            compute_us=on_device(steps.compute),
+            exposed_comm_us=on_device(steps.communication),
+            exposed_copy_us=on_device(steps.copy),
+            idle_us=on_device(steps.idle),
             collective_us=int(calls.time.sum()) / 1000 / count,
             peak_allocated_bytes=digest.totals.peak_allocated,
         )
@@ -88,7 +96,9 @@ class RankCollector:
         shortest, _ = extremes(same, calls.time, calls.time, len(same))
         shared = np.bincount(same)[same] > 1
         measured = len(calls) > 0 and bool((calls.transfer != NONE).all())
-        method = "vendor" if measured else "shortest_rank" if shared.any() else None
+        method: WaitMethod | None = (
+            "vendor" if measured else "shortest_rank" if shared.any() else None
+        )
         owner = np.repeat(np.arange(len(ranks)), [len(rank.calls) for rank in ranks])
         steps = ints(rank.step_count for rank in ranks) * 1000
         transfer = total(owner, calls.transfer if measured else shortest[same], len(ranks)) / steps
@@ -102,30 +112,29 @@ class RankCollector:
         early = total(owner, calls.time - shortest[same], len(ranks)) / steps
         figures = [rank.figures for rank in ranks]
         straggler, text = _straggler(figures, early if shared.any() else None)
-        return RankOverview(figures, straggler, method, text)  # type: ignore[arg-type]
+        return RankOverview(figures, straggler, method, text)
 
 
-def _straggler(ranks: list[RankFigures], early: np.ndarray | None) -> tuple[int | None, str]:
+def _straggler(ranks: list[RankFigures], early: Floats | None) -> tuple[int | None, str]:
     if len(ranks) < 2:
         return None, "The run has one rank."
     walls = np.array([rank.wall_us for rank in ranks])
     if early is None:
         slowest = int(np.argmax(walls))
-        if (
-            behind := walls[slowest] - np.median(np.delete(walls, slowest))
-        ) <= _NOTICEABLE * walls.min():
-            return (
-                None,
-                "No rank stands out. The ranks share no collective, so waiting cannot be measured.",
-            )
-        return ranks[slowest].rank, (
-            f"Rank {ranks[slowest].rank} is the slowest, by {units.duration(behind)} per step. "
-            "The ranks share no collective, so waiting cannot be measured."
+        behind = float(walls[slowest] - np.median(np.delete(walls, slowest)))
+        unmeasured = "The ranks share no collective, so waiting cannot be measured."
+        if behind <= _NOTICEABLE * walls.min():
+            return None, f"No rank stands out. {unmeasured}"
+        rank = ranks[slowest].rank
+        return (
+            rank,
+            f"Rank {rank} is the slowest, by {units.duration(behind)} per step. {unmeasured}",
         )
     last, first = int(np.argmin(early)), int(np.argmax(early))
-    if early[first] - early[last] <= _NOTICEABLE * walls.min():
+    longer = float(early[first] - early[last])
+    if longer <= _NOTICEABLE * walls.min():
         return None, "No rank stands out: all spend about the same time in collectives."
     return ranks[last].rank, (
         f"Rank {ranks[last].rank} is the straggler: it reaches collectives last, and rank "
-        f"{ranks[first].rank} waits {units.duration(early[first] - early[last])} per step longer in them."
+        f"{ranks[first].rank} waits {units.duration(longer)} per step longer in them."
     )

@@ -50,12 +50,17 @@ class Side:
 
     def mean(self, index: Ints, size: int, step: Ints, values: Array) -> Floats:
         kept = self.counts(step) & (index != NONE)
-        return np.bincount(index[kept], values[kept], size) / self._weights.sum()
+        return np.bincount(index[kept], values[kept], size) / float(self._weights.sum())
 
     def per_step(self, values: Ints) -> Estimate:
         """A column of `Steps`, in microseconds."""
         steps = np.arange(len(values))
-        return self.estimate(self.samples(full(len(values), 0), 1, steps, values)).scaled(1e-3)
+        return self.estimate(self.samples(full(len(values), 0), 1, steps, values)).in_us()
+
+    @property
+    def has_kernels(self) -> bool:
+        """Whether device time was recorded."""
+        return self.digest.has_device and not self.digest.totals.kernels_missing
 
     @cached_property
     def host(self) -> HostRows:

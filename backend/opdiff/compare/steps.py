@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from opdiff.errors import InputError
-from opdiff.profile.columns import NONE, Ints, split_by
+from opdiff.profile.columns import NONE, Flags, Ints, split_by
 from opdiff.profile.digest import Steps
 
 Reason = Literal["warm_up", "closing", "not_chosen"]
@@ -53,7 +53,7 @@ def _untypical(steps: Steps, rows: Ints) -> dict[int, Reason]:
     return found
 
 
-def _listed(ids: Ints, wanted: str) -> np.ndarray:
+def _listed(ids: Ints, wanted: str) -> Flags:
     listed = np.zeros(len(ids), bool)
     for part in wanted.split(","):
         match = _RANGE.fullmatch(part.strip())

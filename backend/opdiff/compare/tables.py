@@ -92,7 +92,7 @@ TABLES = {
     ),
     "porting": TableKind(
         "Porting findings",
-        "CPU fall-backs, AI_CPU kernels, casts, layout conversions and host-device synchronisations.",
+        "CPU fall-backs, AI_CPU kernels, casts, layout conversions and waits for the device.",
         ("finding", "name"),
         porting,
         ("cost_us",),

@@ -76,7 +76,7 @@ class Tree:
             + [f"{name}\0{kind}" for _, name, kind in kernels]
         )
         self.index_of = {key: index for index, key in enumerate(self.ids)}
-        self._children = {parent: found for parent, found in split_by(ints(self.parent))}
+        self._children = dict(split_by(ints(self.parent)))
         self.grid = self._grid()
 
     def row(self, index: int) -> TreeRow:
@@ -189,14 +189,13 @@ class Tree:
         launched = side.samples(self.site_rows[index][work.site], size, work.step, work.time)
         calls = of_host(host.calls * is_own[digest.sites.node[host.site]]) + of_work(work.count)
         is_op = np.arange(size) < len(self.alignment.rows)
-        has_device = digest.has_device and not digest.totals.kernels_missing
         return {
-            "wall_us": wall.scaled(1e-3),
-            "device_us": device.scaled(1e-3).where(has_device),
-            "device_self_us": side.estimate(launched + own_device).scaled(1e-3).where(has_device),
-            "host_us": host_time.scaled(1e-3).where(is_op),
-            "host_self_us": side.estimate(own_host).scaled(1e-3).where(is_op),
+            "wall_us": wall.in_us(),
+            "device_us": device.in_us().where(side.has_kernels),
+            "device_self_us": side.estimate(launched + own_device).in_us().where(side.has_kernels),
+            "host_us": host_time.in_us().where(is_op),
+            "host_self_us": side.estimate(own_host).in_us().where(is_op),
             "calls": side.estimate(calls).where(np.array(self.kinds) != "bucket"),
-            "kernels": kernels.where(has_device),
+            "kernels": kernels.where(side.has_kernels),
             "allocated_bytes": allocated.where(is_op & digest.totals.allocations_recorded),
         }

@@ -1,6 +1,5 @@
 """Slower, faster, unchanged, or impossible to tell; and the gates that CI asks for."""
 
-import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +16,17 @@ DEVICE_DRIFT, HOST_DRIFT = 0.01, 0.03
 _LARGE = 0.10
 _SMALL = 0.05
 _LOST = "Kernels or events are missing from a trace, so its time may read low. Record it again."
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a judgement must know besides the figures."""
+
+    drift: float
+    lost: bool
+    """Kernels or events are missing."""
+    identical: bool
+    """Both sides have the very same steps, so their noise cancels."""
 
 
 @dataclass
@@ -45,23 +55,23 @@ def percent_change(base: float | None, candidate: float | None) -> float | None:
     return 100 * (candidate - base) / base if base and candidate is not None else None
 
 
-def judge(time: Cell, drift: float, lost: bool) -> Judgement:
+def judge(time: Cell, conditions: Conditions) -> Judgement:
     """Shares are of the faster side, so that swapping sides mirrors the verdict."""
     delta, scale = time.delta or 0.0, min(time.base or 0.0, time.candidate or 0.0)
     direction: Verdict = "slower" if delta > 0 else "faster"
-    if lost:
+    if conditions.lost:
         return Judgement("inconclusive", _LOST)
-    if abs(delta) < 1e-6:
+    if abs(delta) < 1e-6 and (conditions.identical or time.margin is None):
         return Judgement("unchanged")
     if time.margin is None:
         if abs(delta) >= _LARGE * scale:
             return Judgement(direction)
         return Judgement(
             "inconclusive",
-            f"With one step a side noise is unknown, so only a difference of {_LARGE:.0%} or more "
-            "is called. Record five steps or more.",
+            "With one step a side noise is unknown, so a difference is called only when the slower "
+            f"side takes {_LARGE:.0%} longer than the faster. Record five steps or more.",
         )
-    if abs(delta) > time.margin + drift * scale:
+    if abs(delta) > time.margin + conditions.drift * scale:
         return Judgement(direction)
     if abs(delta) <= _SMALL * scale and time.margin <= _LARGE * scale:
         return Judgement("unchanged")
@@ -76,9 +86,10 @@ def headline(time: Cell, judgement: Judgement, unit: str = "step") -> str:
     change = percent_change(time.base, time.candidate)
     delta = units.duration(time.delta, signed=True)
     if judgement.verdict in ("slower", "faster"):
-        amount = "" if change is None else f"{units.percent(abs(change))} "
+        word = judgement.verdict
+        opening = word.title() if change is None else f"{units.percent(abs(change))} {word}"
         noise = "noise unknown with one step a side" if time.margin is None else "beyond noise"
-        return f"{amount}{judgement.verdict} per {unit} ({delta}, {noise}).".capitalize()
+        return f"{opening} per {unit} ({delta}, {noise})."
     spread = "" if time.margin is None else f" ± {units.duration(time.margin)}"
     opening = "No change beyond noise" if judgement.verdict == "unchanged" else "Cannot tell"
     return f"{opening}: {units.percent(change, signed=True)} per {unit} ({delta}{spread})."
@@ -94,13 +105,13 @@ def parse_threshold(text: str) -> float:
     return float(match[1])
 
 
-def check_time(time: Cell, threshold: float, drift: float, lost: bool) -> Check:
+def check_time(time: Cell, threshold: float, conditions: Conditions) -> Check:
     change = percent_change(time.base, time.candidate)
 
     def result(outcome: Outcome, reason: str) -> Check:
         return Check("step_time", threshold, change, outcome, reason)
 
-    if lost:
+    if conditions.lost:
         return result("cannot_tell", _LOST)
     if change is None or not time.base:
         return result("cannot_tell", "The base's steps have no length. Record it again.")
@@ -110,17 +121,19 @@ def check_time(time: Cell, threshold: float, drift: float, lost: bool) -> Check:
         side = "above" if change > threshold else "within"
         return result(
             "fail" if change > threshold else "pass",
-            f"{stated}, {side} {limit}. With one step a side noise is unknown, so the threshold alone decided.",
+            f"{stated}, {side} {limit}. With one step a side noise is unknown, "
+            "so the threshold alone decided.",
         )
     spread = 100 * time.margin / time.base
     stated += f" ± {units.percent(spread)}"
-    if change > threshold and change > spread + min(100 * drift, threshold):
+    if change > threshold and change > spread + min(100 * conditions.drift, threshold):
         return result("fail", f"{stated}, above {limit} and beyond noise.")
-    if change + spread <= threshold or math.isclose(change, 0, abs_tol=1e-9):
+    if change + spread <= threshold or conditions.identical:
         return result("pass", f"{stated}, within {limit}.")
     return result(
         "cannot_tell",
-        f"{stated}: too noisy to rule out a regression above {limit}. Record more steps or more runs.",
+        f"{stated}: too noisy to rule out a regression above {limit}. "
+        "Record more steps or more runs.",
     )
 
 

@@ -1,0 +1,73 @@
+"""Real recordings. Planted changes are many times the step, so that load cannot matter."""
+
+import importlib.util
+
+import pytest
+
+from builders import record_cpu
+from opdiff.compare.ranks import RankCollector
+from opdiff.compare.side import Side
+from opdiff.profile.fold import fold
+from opdiff.profile.loading import load_profile
+from support.availability import require
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    require(importlib.util.find_spec("torch"), "torch is not installed")
+
+    def record(**model):
+        path = record_cpu(tmp_path_factory.mktemp("cpu") / "trace.json", steps=5, **model)
+        return fold(load_profile(path))
+
+    return record
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "names"),
+    [
+        ({"stall_ms": 100}, "host", {"load_batch"}),
+        ({"sorts": 100}, "added", {"aten::sort"}),
+        ({"width": 1024, "batch": 512}, "shapes", {"aten::mm", "aten::addmm"}),
+    ],
+)
+def test_a_planted_change_in_a_cpu_recording(lab, recorded, change, kind, names):
+    diff = lab.diff(recorded(), recorded(**change))
+    assert diff.delta_us > 0
+    assert diff.causes[0].kind == kind
+    assert diff.causes[0].name in names
+
+
+def test_two_recordings_of_one_model_differ_in_host_time_at_most(lab, recorded):
+    diff = lab.diff(recorded(), recorded())
+    assert (diff.matched_share, diff.warnings) == (1, [])
+    assert {cause.kind for cause in diff.causes} <= {"host"}
+
+
+def kineto(corpus, *names):
+    return [fold(load_profile(corpus / "kineto" / f"{name}.json.gz")) for name in names]
+
+
+@pytest.mark.parametrize("model", ["bert", "qwen", "owlv2"])
+def test_h100_pairs_with_mi300(lab, corpus, model):
+    assert lab.diff(*kineto(corpus, f"{model}-h100", f"{model}-mi300")).matched_share >= 0.9
+
+
+def test_ddp_control_against_its_compiled_test(lab, corpus):
+    diff = lab.diff(*kineto(corpus, "ddp-control", "ddp-test"))
+    assert diff.verdict == "slower"
+    assert 115_000 < diff.candidate_us < 123_000
+    assert all(c.kind == "added" and "CompiledFunction" in c.name for c in diff.causes[:2])
+    assert any("takes the place of eager ops" in note for note in diff.notes)
+    assert any(note.startswith("The rest (-") for note in diff.notes)
+
+
+def test_two_ascend_ranks(lab, corpus):
+    sides = [Side(fold(load_profile(corpus / "ascend/text-level1", rank))) for rank in (0, 1)]
+    diff = lab.diff(*sides)
+    assert diff.matched_share > 0.99
+    assert (diff.causes[0].kind, diff.causes[0].name) == ("communication", "c10d::allreduce_")
+    collector = RankCollector()
+    for side in sides:
+        collector.add(side)
+    assert collector.overview().straggler == 1
