@@ -17,6 +17,7 @@ class Limits:
     max_archive_members: int = 1_000_000
     max_archive_depth: int = 4
     max_event_bytes: int = 64 << 20
+    max_table_bytes: int = 8 * GIB
     max_ranks: int = 16_384
 
     @classmethod

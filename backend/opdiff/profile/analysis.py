@@ -104,7 +104,7 @@ def _split_markers(recording: Recording, strings: list[str]) -> tuple[Markers, O
         ~np.isin(counted.thread, ops.thread[matching(_BACKWARD_ROOT, ops.name, strings)])
     ]
     main = np.bincount(forward).argmax() if len(forward) else busiest
-    return Markers(*(ints([value]) for value in (NONE, main, starts.min(), ends.max()))), ops
+    return Markers(*(ints([int(value)]) for value in (NONE, main, starts.min(), ends.max()))), ops
 
 
 def _keep(ops: Ops, rows: Ints) -> Ops:

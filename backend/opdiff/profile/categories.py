@@ -20,14 +20,18 @@ _OP_RULES = (
     (Category.COMMUNICATION, r"^(?:gloo|mpi|ucc):"),
     (
         Category.ATTENTION,
-        r"(?i)::.*(?:attention|flash_?2?_?attn)|^\w*(?:flash|fusion|efficient)\w*(?:attention|attn)"
-        r"|^ScaledDotProduct|xformers_flash",
+        (
+            r"(?i)::.*(?:attention|flash_?2?_?attn)|^\w*(?:flash|fusion|efficient)\w*(?:attention|attn)"
+            r"|^ScaledDotProduct|xformers_flash"
+        ),
     ),
     (Category.CONVOLUTION, r"(?i)^aten::\w*conv(?!ert)|^Convolution\w*Backward"),
     (
         Category.MATMUL,
-        r"^aten::_?(?:mm|addmm|bmm|baddbmm|addbmm|matmul|linear|mv|addmv|scaled_mm|grouped_mm|int_mm)"
-        r"(?:_|_backward|_activation)?$|^npu::npu_\w*matmul",
+        (
+            r"^aten::_?(?:mm|addmm|bmm|baddbmm|addbmm|matmul|linear|mv|addmv|scaled_mm|grouped_mm|int_mm)"
+            r"(?:_|_backward|_activation)?$|^npu::npu_\w*matmul"
+        ),
     ),
 )
 _KERNEL_RULES = (

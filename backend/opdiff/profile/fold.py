@@ -43,7 +43,7 @@ _EXTREMES = (("host_min", "host_max"), ("device_min", "device_max"), ("shortest"
 
 
 def fold(profile: Profile, device: int | None = None) -> Digest:
-    """Step windows follow `device`, by default the busiest. All other figures cover every device."""
+    """Step windows follow `device`, by default the busiest. Other figures cover every device."""
     devices = busiest_devices(profile.work)
     if device is not None and device not in devices:
         choices = ", ".join(map(str, sorted(devices))) or "none"
@@ -124,13 +124,17 @@ def _steps(profile: Profile, starts: Ints, ends: Ints, breakdown: Ints) -> Steps
         return total(step[step != NONE], values[step != NONE], len(markers))
 
     is_op = profile.ops.kind != OpKind.ANNOTATION
+    compute, communication, copy, idle = breakdown.T
     return Steps(
         markers.id,
         full(len(markers), 0),
         markers.end - markers.start,
         starts,
         ends - starts,
-        *breakdown.T,
+        compute,
+        communication,
+        copy,
+        idle,
         device=per_step(work.step, work.end - work.start),
         events=per_step(profile.ops.step, is_op) + per_step(work.step, full(len(work), 1)),
         lost=per_step(calls.step, calls.lost),

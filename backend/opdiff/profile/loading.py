@@ -38,7 +38,13 @@ def load_profile(
         for source in sources:
             if rank is None or source.rank == rank:
                 return read_rank(source, limits)
-        ranks = ", ".join(str(source.rank) for source in sources[:64])
+        found = [source.rank for source in sources[:64]]
+        if len(sources) == 1:  # its rank may be stated only after its events
+            profile = read_rank(sources[0], limits)
+            if profile.metadata.rank == rank:
+                return profile
+            found = [profile.metadata.rank or 0]
+        ranks = ", ".join(map(str, found))
         raise InputError(f"{path} has no rank {rank}. Choose one of: {ranks}.")
 
 
@@ -61,10 +67,8 @@ def read_rank(source: Source, limits: Limits, progress: Progress | None = None) 
 
 def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Recording:
     recording = Recording(Metadata("kineto"))
-    trace, stream = (
-        ChromeTrace(recording),
-        EventStream(Chunks(source.path, limits, progress), limits),
-    )
+    trace = ChromeTrace(recording)
+    stream = EventStream(Chunks(source.path, limits, progress), limits)
     for events in stream:
         trace.add(events)
     if not trace.event_count:

@@ -6,13 +6,12 @@ string and means "not recorded". Readers fill a `Recording`; `analysis` turns it
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opdiff.profile.columns import NO_TIME, NONE, Interner, Ints, Table
 
-
-def _filled(value: int) -> Any:
-    return field(metadata={"fill": value})
+# What `Table.of` puts in a column that it is not given.
+_NONE, _NO_TIME = {"fill": NONE}, {"fill": NO_TIME}
 
 
 class OpKind(IntEnum):
@@ -79,12 +78,12 @@ class Ops(Spans):
     stack: Ints
     module: Ints
     backward: Ints
-    forward: Ints = _filled(NONE)
+    forward: Ints = field(metadata=_NONE)
     """The forward op that this backward op differentiates."""
-    parent: Ints = _filled(NONE)
-    last: Ints = _filled(NONE)
-    depth: Ints = _filled(0)
-    step: Ints = _filled(NONE)
+    parent: Ints = field(metadata=_NONE)
+    last: Ints = field(metadata=_NONE)
+    depth: Ints
+    step: Ints = field(metadata=_NONE)
 
 
 @dataclass
@@ -95,8 +94,8 @@ class Calls(Spans):
     """1 when the call waits for the device."""
     lost: Ints
     """1 for a kernel launch whose kernel is not in the trace."""
-    owner: Ints = _filled(NONE)
-    step: Ints = _filled(NONE)
+    owner: Ints = field(metadata=_NONE)
+    step: Ints = field(metadata=_NONE)
 
 
 @dataclass
@@ -114,15 +113,15 @@ class Work(Table):
     core: Ints
     collective: Ints
     in_graph: Ints
-    correlation: Ints = _filled(NONE)
-    bytes: Ints = _filled(NONE)
-    transfer: Ints = _filled(NONE)
+    correlation: Ints = field(metadata=_NONE)
+    bytes: Ints = field(metadata=_NONE)
+    transfer: Ints = field(metadata=_NONE)
     """The part of a collective's duration that moved data, where the vendor measured it."""
-    launch_thread: Ints = _filled(NONE)
-    launch_time: Ints = _filled(NO_TIME)
-    owner: Ints = _filled(NONE)
-    origin: Ints = _filled(0)
-    step: Ints = _filled(NONE)
+    launch_thread: Ints = field(metadata=_NONE)
+    launch_time: Ints = field(metadata=_NO_TIME)
+    owner: Ints = field(metadata=_NONE)
+    origin: Ints
+    step: Ints = field(metadata=_NONE)
 
 
 @dataclass
@@ -131,12 +130,12 @@ class Allocations(Table):
     size: Ints
     pool: Ints
     device: Ints
-    freed: Ints = _filled(NO_TIME)
-    request_thread: Ints = _filled(NONE)
-    request_time: Ints = _filled(NO_TIME)
+    freed: Ints = field(metadata=_NO_TIME)
+    request_thread: Ints = field(metadata=_NONE)
+    request_time: Ints = field(metadata=_NO_TIME)
     """When the op asked. It is before `time` for work that went through a queue."""
-    owner: Ints = _filled(NONE)
-    step: Ints = _filled(NONE)
+    owner: Ints = field(metadata=_NONE)
+    step: Ints = field(metadata=_NONE)
 
 
 @dataclass

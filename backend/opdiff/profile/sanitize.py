@@ -35,7 +35,8 @@ def sanitize(recording: Recording) -> None:
 
 def _near(times: Ints, low: int, high: int) -> Flags:
     near: Flags = (times >= low - _STRAY_DISTANCE) & (times <= high + _STRAY_DISTANCE)
-    return near & ((times != 0) | (low == 0))
+    near &= (times != 0) | (low == 0)
+    return near
 
 
 def _plausible_range(starts: Ints) -> tuple[int, int]:

@@ -6,6 +6,7 @@ archive can reach outside that folder.
 
 import lzma
 import os
+import re
 import stat
 import tarfile
 import zipfile
@@ -15,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from opdiff.errors import InputError
+from opdiff.errors import InputError, is_disk_full
 from opdiff.limits import Limits
 from opdiff.profile.readers.streams import (
     CHUNK_BYTES,
@@ -26,14 +27,20 @@ from opdiff.profile.readers.streams import (
 )
 from opdiff.profile.readers.untrusted_db import SQLITE_MAGIC
 
-_ARCHIVE_ERRORS = (
+_ARCHIVE_ERRORS: tuple[type[Exception], ...] = (
     zipfile.BadZipFile,
     tarfile.TarError,
     lzma.LZMAError,
     NotImplementedError,
     RuntimeError,
     ValueError,
+    OSError,
+    OverflowError,
     *STREAM_ERRORS,
+)
+_LITTER = re.compile(
+    r"(?i)(?:^|/)(?:\._[^/]*$|\.ds_store$|(?:__macosx|\.git|\.ipynb_checkpoints)/"
+    r"|FRAMEWORK/torch\.\w+$|PROF_\d{6}_\d+_\w+/)"
 )
 
 
@@ -46,11 +53,7 @@ class Member:
 
 def is_litter(name: PurePosixPath) -> bool:
     """Desktop droppings, and the raw data that Ascend keeps beside its export."""
-    return name.name.startswith("._") or any(
-        part.lower() in ("__macosx", ".ds_store", ".git", ".ipynb_checkpoints", "framework")
-        or (part.startswith("PROF_") and part != name.name)
-        for part in name.parts
-    )
+    return _LITTER.search(str(name)) is not None
 
 
 def files_under(folder: Path) -> Iterator[Member]:
@@ -58,7 +61,7 @@ def files_under(folder: Path) -> Iterator[Member]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
         for path in sorted(Path(parent, name) for name in names):
-            name = PurePosixPath(path.relative_to(folder).as_posix())
+            name = _member_name(path.relative_to(folder).as_posix())
             if path.is_file() and not is_litter(name):
                 yield Member(name, path)
 
@@ -69,7 +72,7 @@ class Unpacker:
         self._written = self._entries = self._bytes = 0
 
     def members(self, path: Path, name: str) -> list[Member]:
-        root = PurePosixPath(name)
+        root = _member_name(name)
         if not path.is_dir():
             return list(self._expand(Member(root, path), depth=1))
         return [
@@ -81,10 +84,8 @@ class Unpacker:
     def _expand(self, file: Member, depth: int) -> Iterator[Member]:
         with closing(Chunks(file.path, self._limits).raw()) as chunks:
             start = next(chunks, b"")
-        is_zip, is_tar = (
-            start.startswith((b"PK\x03\x04", b"PK\x05\x06")),
-            start[257:262] == b"ustar",
-        )
+        is_zip = start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+        is_tar = start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]
         if (is_zip or start.startswith(SQLITE_MAGIC)) and is_compressed(file.path):
             file = Member(file.name, self._write(Chunks(file.path, self._limits).raw()))
         if not is_zip and not is_tar:
@@ -94,6 +95,8 @@ class Unpacker:
         try:
             inner = list(self._unzip(file) if is_zip else self._untar(file))
         except _ARCHIVE_ERRORS as error:
+            if is_disk_full(error):
+                raise
             raise InputError(
                 f"The archive {file.name.name} cannot be unpacked ({str(error)[:200]}). It may be "
                 "cut short or encrypted. Pack and copy it again."

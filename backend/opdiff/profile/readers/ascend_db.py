@@ -8,7 +8,18 @@ import numpy as np
 from opdiff import units
 from opdiff.errors import InputError
 from opdiff.limits import Limits
-from opdiff.profile.columns import NO_TIME, NONE, Ints, find, full, group, ints, pick, split_by
+from opdiff.profile.columns import (
+    NO_TIME,
+    NONE,
+    Flags,
+    Ints,
+    find,
+    full,
+    group,
+    ints,
+    pick,
+    split_by,
+)
 from opdiff.profile.frames import stable_frame
 from opdiff.profile.model import (
     Allocations,
@@ -48,7 +59,7 @@ def read_ascend_db(path: Path, sidecars: dict[str, Path], limits: Limits) -> Rec
     with open_untrusted(path) as database:
         _Reader(database, recording).read()
     ascend.name_collectives(recording, _collective_details(recording, sidecars.get("analysis.db")))
-    ascend.describe_run(recording, read_json(sidecars.get("profiler_info.json"), limits))
+    ascend.describe_run(recording, read_json(sidecars.get("profiler_info.json"), limits) or {})
     return recording
 
 
@@ -78,7 +89,7 @@ def _times(column: Ints) -> Ints:
 class _Reader:
     def __init__(self, database: UntrustedDatabase, recording: Recording) -> None:
         self._database, self._recording = database, recording
-        self._texts = {key: str(text) for key, text in database.rows("STRING_IDS", "id", "value")}
+        self._texts = database.names("STRING_IDS", "value")
 
     def read(self) -> None:
         recording, database = self._recording, self._database
@@ -110,7 +121,7 @@ class _Reader:
         distinct, at = np.unique(keys, return_inverse=True)
         return ascend.text_ids(self._recording, map(self._text, distinct.tolist()))[at]
 
-    def _named(self, keys: Ints, *texts: str) -> np.ndarray:
+    def _named(self, keys: Ints, *texts: str) -> Flags:
         return np.isin(keys, [key for key, text in self._texts.items() if text in texts])
 
     def _spans(
@@ -129,9 +140,7 @@ class _Reader:
             "inputShapes", "inputDtypes", "callchainId",
         )  # fmt: skip
         spans = Spans(*self._spans(*place))
-        types = _API_TYPES | {
-            name: key for key, name in database.rows("ENUM_API_TYPE", "id", "name")
-        }
+        types = _API_TYPES | {name: key for key, name in database.names("ENUM_API_TYPE").items()}
         link_ids, connections = database.integers("CONNECTION_IDS", "id", "connectionId")
         recording.frames = spans.take(kind == types["trace"])
 
@@ -225,7 +234,7 @@ class _Reader:
         start, end, name, connection, count, dtype = self._database.integers(
             "COMMUNICATION_OP", "startNs", "endNs", "opName", "connectionId", "count", "dataType"
         )
-        dtypes = dict(self._database.rows("ENUM_HCCL_DATA_TYPE", "id", "name"))
+        dtypes = self._database.names("ENUM_HCCL_DATA_TYPE")
         described = (
             describe_collective(self._text(key), elements=elements, dtype=dtypes.get(code, ""))
             for key, elements, code in zip(

@@ -32,13 +32,13 @@ CSV_COLUMNS = {
 _OPTIONAL_COLUMNS = ("Type", "Release Time(us)", "Total Reserved(MB)", "Device Type")
 
 
-def read_json(path: Path | None, limits: Limits) -> dict[str, Any]:
-    """An absent or damaged file reads as empty; these hold only labels and extras."""
+def read_json(path: Path | None, limits: Limits) -> dict[str, Any] | None:
+    """An absent file reads as empty, and a damaged one as `None`."""
     try:
-        data = b"".join(Chunks(path, limits)) if path else b"{}"
+        data = Chunks(path, limits).whole("a JSON table") if path else b"{}"
         return msgspec.json.decode(decode(data), type=dict[str, Any])
     except (msgspec.MsgspecError, RecursionError):
-        return {}
+        return None
 
 
 def read_sidecars(
@@ -53,7 +53,10 @@ def read_sidecars(
         if name not in files:
             continue
         try:
-            text = decode(b"".join(Chunks(files[name], limits)))
+            chunks = Chunks(files[name], limits)
+            text = decode(chunks.whole(name))
+            if chunks.broken:
+                raise InputError("it is cut short")
             reader(recording, CsvTable.read(text, CSV_COLUMNS[name], _OPTIONAL_COLUMNS))
         except LimitError:
             raise
@@ -65,8 +68,14 @@ def read_sidecars(
             )
     place_allocations(recording.allocations, recording.ops, queue)
     communication = read_json(files.get("communication.json"), limits)
-    name_collectives(recording, _collective_details(communication))
-    describe_run(recording, read_json(files.get("profiler_info.json"), limits))
+    if communication is None:
+        recording.metadata.warn(
+            "table_unusable",
+            "communication.json was not used: it is not valid JSON. Collectives have no group and "
+            "no transfer time. Use the file as the profiler wrote it.",
+        )
+    name_collectives(recording, _collective_details(communication or {}))
+    describe_run(recording, read_json(files.get("profiler_info.json"), limits) or {})
     _note_absent(recording, files)
 
 

@@ -66,10 +66,8 @@ def read_ascend_trace(trace: ChromeTrace) -> Queue:
         correlation=tasks.correlation,
     )
     work.stream[kind == WorkKind.COMMUNICATION] = NONE
-    for category in (
-        "hosttodevice",
-        "async_npu",
-    ):  # the direct flow, where present, has the last word
+    # The direct flow, where present, has the last word.
+    for category in ("hosttodevice", "async_npu"):
         starts, finishes = trace.flows(category)
         flow = find_rows((finishes.thread, finishes.time), (tasks.thread, tasks.start))
         thread, time = pick(thread_of[starts.thread], flow), pick(starts.time, flow, NO_TIME)

@@ -20,7 +20,8 @@ from opdiff.profile.readers.untrusted_db import SQLITE_MAGIC, open_untrusted
 
 TRACE, DATABASE = "trace", "database"
 _RANK_KEY = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
-_RANK_IN_NAME = re.compile(r"(?i)(?:rank|profiler|profiler_info)[-_]?(\d{1,9})(?!\d)")
+_RANK_IN_NAME = re.compile(r"(?i)(?:(?<![a-z])rank[-_]?|pytorch_profiler_)(\d{1,6})(?!\d)")
+_TRACE_NAME = re.compile(r"(?i)(?:\.trace|^trace_view|rank[-_]?\d+)\.json(?:\.gz|\.zst)?$")
 _WHAT_TO_GIVE = (
     "Use a trace exported by torch.profiler (.json or .json.gz), an Ascend *_ascend_pt folder, "
     "or an archive of them."
@@ -44,7 +45,12 @@ def discover(path: Path, scratch: Path, limits: Limits, name: str | None = None)
     """The sources under `path`, by rank. They may point into `scratch`."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    members = Unpacker(scratch, limits).members(path, name or path.resolve().name)
+    if not path.is_dir() and not path.is_file():
+        raise InputError(f"{path} is not a file or folder. Save the profile to a file first.")
+    try:
+        members = Unpacker(scratch, limits).members(path, name or path.resolve().name)
+    except PermissionError as error:
+        raise InputError(f"{error.filename} may not be read. Check its permissions.") from error
     folders: dict[PurePosixPath, dict[str, list[Member]]] = defaultdict(lambda: defaultdict(list))
     for member in members:
         folders[member.name.parent][_role(member, limits, alone=len(members) == 1)].append(member)
@@ -53,6 +59,7 @@ def discover(path: Path, scratch: Path, limits: Limits, name: str | None = None)
         above = folders.get(folder.parent, {})
         # Asked for both forms, the profiler writes one recording twice.
         both = len(roles[TRACE]) == len(roles[DATABASE]) == 1
+        both = both and _start(roles[TRACE][0].path, limits).lstrip().startswith(b"[")
         mains = [(TRACE, m) for m in roles[TRACE]] + [
             (DATABASE, m) for m in roles[DATABASE] if not both
         ]
@@ -84,14 +91,18 @@ def _role(member: Member, limits: Limits, alone: bool) -> str:
             return "profiler_info.json"
         if b'"Communication Time Info"' in start:
             return "communication.json"
-        if alone or member.name.name.lower().endswith((".pt.trace.json", ".pt.trace.json.gz")):
+        if alone or (b'"schemaVersion"' in start and b'"deviceProperties"' in start):
             return TRACE  # its events may come after a long header; the reader will say if not
     text = decode(start[: 1 << 14].rpartition(b"\n")[0] or start[: 1 << 14])
     for role, columns in CSV_COLUMNS.items():
         if rows_from_header(text, columns):
             return role
-    # A file that has lost its header is still passed on, so that a warning can name it.
-    return member.name.name.lower() if member.name.name.lower() in CSV_COLUMNS else ""
+    # A file too damaged to recognise is still passed on, so that a message can name it.
+    name = member.name.name.lower()
+    if name in CSV_COLUMNS or name == "communication.json":
+        return name
+    is_other_json = start.startswith((b"{", b"[")) and ".trace." not in name
+    return TRACE if _TRACE_NAME.search(name) and not alone and not is_other_json else ""
 
 
 def _database_role(member: Member, alone: bool) -> str:
@@ -123,8 +134,8 @@ def _natural(name: PurePosixPath) -> str:
 
 def _numbered(sources: list[Source], limits: Limits) -> list[Source]:
     stated = [_stated_rank(source, limits, search=len(sources) > 1) for source in sources]
-    free = (rank for rank in count() if rank not in reserved)
     reserved, used = set(stated), set[int]()
+    free = (rank for rank in count() if rank not in reserved)
     for source, rank in zip(sources, stated, strict=True):
         source.rank = next(free) if rank is None or rank in used else rank
         used.add(source.rank)
@@ -140,7 +151,7 @@ def _numbered(sources: list[Source], limits: Limits) -> list[Source]:
 
 
 def _stated_rank(source: Source, limits: Limits, search: bool) -> int | None:
-    rank = read_json(source.sidecars.get("profiler_info.json"), limits).get("rank_id")
+    rank = (read_json(source.sidecars.get("profiler_info.json"), limits) or {}).get("rank_id")
     if isinstance(rank, int) and 0 <= rank < 1 << 31:
         return rank
     if source.kind == DATABASE:

@@ -24,7 +24,8 @@ from opdiff.profile.readers.streams import Chunks
 
 BLOCK_BYTES = 1 << 20
 _SMALLEST_BLOCK = 1 << 11
-_ABSENT = Raw(b"")
+_BATCH_EVENTS = 1000
+_ABSENT, _NULL = Raw(b""), Raw(b"null")
 
 _ARG_NAMES = {
     "shapes": "Input Dims",
@@ -94,7 +95,7 @@ class Event(msgspec.Struct, gc=False):
     name: str = ""
     pid: int | str = ""
     tid: int | str = ""
-    ts: Raw = Raw(b"null")
+    ts: Raw = _NULL
     dur: float = -1.0
     id: int | str = ""
     args: Args = msgspec.field(default_factory=lambda: NO_ARGS)
@@ -125,13 +126,18 @@ class EventStream:
 
     def __iter__(self) -> Iterator[list[Event]]:
         self._open_list()
-        window, pending = BLOCK_BYTES, list[Event]()
+        # No block is larger than an event may be, so that the limit holds in sound blocks too.
+        largest = min(BLOCK_BYTES, self._limits.max_event_bytes)
+        window, pending = largest, list[Event]()
         while self._skip_separators(after_event=False):
+            if len(pending) >= _BATCH_EVENTS:
+                yield pending
+                pending = []
             self._fill(window)
             cut = self._last_boundary(window)
             if cut is None:
                 pending += self._read_one()
-                window = min(max(window * 2, _SMALLEST_BLOCK), BLOCK_BYTES)
+                window = min(max(window * 2, _SMALLEST_BLOCK), largest)
                 continue
             try:
                 block = memoryview(self._data)[self._at : cut.start() + 1]
@@ -142,10 +148,7 @@ class EventStream:
                 window = min(int(byte[1]), len(block) - 1) if byte else len(block) // 2
                 continue
             self._at = cut.end()
-            window = min(window * 2, BLOCK_BYTES)
-            if len(pending) >= 1000:
-                yield pending
-                pending = []
+            window = min(window * 2, largest)
         yield pending
 
     def report(self, metadata: Metadata) -> None:
@@ -231,13 +234,15 @@ class EventStream:
 
     def _skip_separators(self, after_event: bool) -> bool:
         """Move to the next event; false when there is none."""
-        commas = 0
+        commas = passed = 0
         while not self._closed:
             self._fill(1)
             separators = _SEPARATORS.match(self._data, self._at)
             assert separators is not None
             commas += separators[0].count(b",")
             self._at = separators.end()
+            passed += len(separators[0])
+            self._check_gap(passed)
             if self._at == len(self._data):
                 if self._ended:
                     return False
@@ -250,6 +255,9 @@ class EventStream:
             self._close_list()
             commas = 0
         return False
+
+    def _check_gap(self, size: int) -> None:
+        self._limits.check("max_event_bytes", size, "The size in bytes of the text between events")
 
     def _close_list(self) -> None:
         self._at += 1
@@ -292,13 +300,16 @@ class EventStream:
         return self._typed(fields)
 
     def _skip_damage(self, cut_short: bool = False) -> list[Event]:
+        passed = 0
         while (resume := NEXT_EVENT.search(self._data, self._at)) is None:
             if self._ended:
                 self._lost += not cut_short
                 self._at = len(self._data)
                 return []
-            self._at = max(self._at, len(self._data) - 64)
-            self._fill(BLOCK_BYTES)
+            step = max(0, len(self._data) - self._at - 64)  # keep what may begin a boundary
+            self._at, passed = self._at + step, passed + step
+            self._check_gap(passed)
+            self._fill(64 + BLOCK_BYTES)
         self._lost += 1
         self._at = resume.end()
         return []

@@ -11,10 +11,11 @@ _SPACE = re.compile(rb"[\s\0]*")
 _ESCAPED_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _NUMBER = re.compile(rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?")
 _BARE = re.compile(rb'[^,\]}"\n]*')
-_KEY = re.compile(rb'"([^"\n]*)"\s*:')
+_KEY_TEXT = rb'"((?:\\.|[^"\n])*+|[^"\n]*+)"\s*:'
+_KEY = re.compile(_KEY_TEXT)
 _LITERALS = {b"true": True, b"false": False, b"null": None}
 _EVENT_KEYS = rb"ph|cat|name|pid|tid|ts|dur|args|id"
-_AFTER_MEMBER = rb'[\s,]*(?:"[^"\n]*"\s*:|[}\]]|\Z)'
+_AFTER_MEMBER = rb"[\s,]*(?:" + _KEY_TEXT + rb"|[}\]]|\Z)"
 _AFTER_ITEM = re.compile(rb'\s*(?:[,\]"]|\Z)')
 _SOUND_END = re.compile(_AFTER_MEMBER)
 # Once a string has shown a stray quote, only a key that traces use, a new line or the end of

@@ -35,8 +35,9 @@ from opdiff.profile.readers.chrome import ChromeTrace, Linked, MemoryEvents, Raw
 from opdiff.profile.tensors import tensors
 
 _COLLECTIVE_KERNEL = re.compile(
-    r"(?i)^[^(<]*(?:[nr]ccl|cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter"
-    r"|all_?to_?all|deep_ep::)"
+    # Inductor names a compute kernel after every op that it touches, collectives included.
+    r"(?i)^(?!triton_\w{3}_fused)[^(<]*(?:[nr]ccl|cross_device_reduce|reduce_?scatter|deep_ep::"
+    r"|(?<!sm)all_?(?:reduce|gather|to_?all))"
 )
 _COPY_KERNEL = re.compile(r"^__amd_rocclr_(?:copy|fill)|^dma_request")
 _NOT_WORK = re.compile(r"^event_(?:wait|record)")
@@ -207,9 +208,10 @@ def _read_memory(recording: Recording, events: MemoryEvents) -> None:
 def _read_header(metadata: Metadata, header: dict[str, Any]) -> None:
     distributed = header.get("distributedInfo")
     if isinstance(distributed, dict):
-        rank, world_size = distributed.get("rank"), distributed.get("world_size")
-        metadata.rank = rank if isinstance(rank, int) and 0 <= rank < 1 << 31 else None
-        metadata.world_size = world_size if isinstance(world_size, int) else None
+        metadata.rank, metadata.world_size = (
+            number if type(number) is int and 0 <= number < 1 << 31 else None
+            for number in (distributed.get("rank"), distributed.get("world_size"))
+        )
     devices = header.get("deviceProperties")
     if isinstance(devices, list) and devices and isinstance(devices[0], dict):
         metadata.device_name = str(devices[0].get("name") or "") or None

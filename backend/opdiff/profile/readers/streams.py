@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
-from isal import igzip, isal_zlib
+from isal import isal_zlib
 
 from opdiff.limits import Limits
 
@@ -18,43 +18,62 @@ Progress = Callable[[float], None]
 """Told the share of the work that is done, from 0 to 1."""
 
 CHUNK_BYTES = 1 << 20
-STREAM_ERRORS = (EOFError, zlib.error, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError)
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+STREAM_ERRORS: tuple[type[Exception], ...] = (
+    EOFError,
+    zlib.error,
+    isal_zlib.error,
+    zstandard.ZstdError,
+)
+_GZIP = b"\x1f\x8b"
+# The last is the skippable frame with which pzstd begins.
+_COMPRESSED = (_GZIP, b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _ZSTD_WINDOW_BYTES = 1 << 31
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
 
 
 def is_compressed(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(4).startswith((_GZIP, _ZSTD))
+        return file.read(4).startswith(_COMPRESSED)
 
 
-class _Eager(io.RawIOBase):
-    """Hands on what a decompressor has ready, so that a later fault cannot take it away."""
+class _Gunzip(io.RawIOBase):
+    """Unlike `igzip.open`, it hands on all that precedes a cut before it raises."""
 
-    def __init__(self, decompressor: Any) -> None:
-        self._decompressor = decompressor
+    def __init__(self, packed: io.BufferedReader) -> None:
+        self._packed = packed
+        self._member = isal_zlib.decompressobj(_GZIP_WINDOW)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._decompressor.read1(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        while True:
+            if self._member.eof:
+                packed = (self._member.unused_data + self._packed.read1()).lstrip(b"\0")
+                if not packed:
+                    return 0
+                self._member = isal_zlib.decompressobj(_GZIP_WINDOW)
+            else:
+                packed = self._member.unconsumed_tail or self._packed.read1(1 << 16)
+            if data := self._member.decompress(packed, len(buffer)):
+                buffer[: len(data)] = data
+                return len(data)
+            if not packed and not self._member.eof:
+                raise EOFError("the compressed data ends early")
 
 
 def open_plain(stream: io.BufferedReader, stack: ExitStack, limits: Limits) -> io.BufferedReader:
     """The file's content under any layers of gzip and zstd."""
     layers = 0
-    while (magic := stream.peek(4)[:4]).startswith((_GZIP, _ZSTD)):
+    while (magic := stream.peek(4)[:4]).startswith(_COMPRESSED):
         layers += 1
         limits.check("max_archive_depth", layers, "The number of compression layers")
         if magic.startswith(_GZIP):
-            inner: Any = igzip.IGzipFile(fileobj=stream)
+            inner: Any = _Gunzip(stream)
         else:
             decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW_BYTES)
             inner = decompressor.stream_reader(stream, read_across_frames=True)
-        stream = stack.enter_context(io.BufferedReader(_Eager(inner)))
+        stream = stack.enter_context(io.BufferedReader(inner))
     return stream
 
 
@@ -77,6 +96,15 @@ class Chunks:
             yield decoder.decode(first).removeprefix("\ufeff").encode()
             for chunk in chunks:
                 yield decoder.decode(chunk).encode()
+
+    def whole(self, subject: str) -> bytes:
+        """All of the text at once, for the files that are not streamed."""
+        text = bytearray()
+        with closing(iter(self)) as chunks:
+            for chunk in chunks:
+                text += chunk
+                self._limits.check("max_table_bytes", len(text), f"The size in bytes of {subject}")
+        return bytes(text)
 
     def raw(self) -> Generator[bytes, None, None]:
         unpacked = 0

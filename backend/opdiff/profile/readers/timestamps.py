@@ -50,4 +50,5 @@ def parse_many(texts: Sequence[Any]) -> Ints:
 def from_durations(microseconds: Floats) -> Ints:
     """A duration is short enough for a float to hold every nanosecond."""
     finite = np.nan_to_num(microseconds, nan=-1.0).clip(-1.0, LARGEST / 1000)
-    return np.rint(finite * 1000).astype(np.int64)
+    nanoseconds: Ints = np.rint(finite * 1000).astype(np.int64)
+    return nanoseconds

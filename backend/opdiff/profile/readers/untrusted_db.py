@@ -33,6 +33,12 @@ class UntrustedDatabase:
         """Values as stored. An absent table has no rows, and an absent column is `None`."""
         return self._select(table, names, '"{}"', "NULL").fetchall()
 
+    def names(self, table: str, column: str = "name") -> dict[int, str]:
+        """A table of texts by their `id`."""
+        (keys,) = self.integers(table, "id")
+        texts = ("" if text is None else str(text) for (text,) in self.rows(table, column))
+        return dict(zip(keys.tolist(), texts, strict=False))
+
     def integers(self, table: str, *names: str, absent: int = NONE) -> list[Ints]:
         """One array per column, also where the numbers are stored as text."""
         cursor = self._select(
@@ -51,6 +57,11 @@ class UntrustedDatabase:
         return self._connection.execute(f"SELECT {', '.join(terms)} {source}")
 
 
+def _refuse_views(_action: int, *names: str | None) -> int:
+    """The schema can pass a view off as a table; SQLite names the view that it would run last."""
+    return sqlite3.SQLITE_OK if names[-1] is None else sqlite3.SQLITE_DENY
+
+
 @contextmanager
 def open_untrusted(path: Path) -> Iterator[UntrustedDatabase]:
     address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
@@ -59,6 +70,7 @@ def open_untrusted(path: Path) -> Iterator[UntrustedDatabase]:
             connection.text_factory = lambda data: data.decode(errors="replace")
             for pragma in ("trusted_schema = OFF", "query_only = ON", "cell_size_check = ON"):
                 connection.execute(f"PRAGMA {pragma}")
+            connection.set_authorizer(_refuse_views)
             yield UntrustedDatabase(connection)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(
