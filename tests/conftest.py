@@ -3,8 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from builders import CAUSES, simulate, transformer, write_kineto
 from support.availability import CORPUS, require
 from support.server import Server
+from support.services import Postgres
 
 # Derandomised, so that a failure here is a failure everywhere.
 settings.register_profile(
@@ -32,3 +34,27 @@ def corpus():
 def server(tmp_path):
     with Server(tmp_path / "data") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def new_database(request):
+    """Makes an empty database and gives its URL; empty text stands for the default, SQLite."""
+    return request.getfixturevalue("postgres").new_database if request.param != "sqlite" else str
+
+
+@pytest.fixture(scope="session")
+def traces(tmp_path_factory):
+    """`base` and `slower` are five noisy steps each; in `slower`, attention's inputs grew."""
+    folder = tmp_path_factory.mktemp("traces")
+    for seed, (name, options) in enumerate(
+        {"base": {}, "slower": CAUSES["shapes"].options}.items()
+    ):
+        run = simulate(transformer(**options), steps=5, jitter=0.01, seed=seed)
+        write_kineto(run, folder / f"{name}.json.gz")
+    return folder / "base.json.gz", folder / "slower.json.gz"

@@ -7,14 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opdiff.client import Client, ServerError
+    from opdiff.client import Client
     from opdiff.errors import InputError
     from opdiff.trace_handler import upload_handler
+    from opdiff.transport import ServerError
 
 __all__ = ["Client", "InputError", "ServerError", "upload_handler"]
 _MODULES = {
     "Client": "client",
-    "ServerError": "client",
+    "ServerError": "transport",
     "InputError": "errors",
     "upload_handler": "trace_handler",
 }

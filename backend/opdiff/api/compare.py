@@ -60,7 +60,7 @@ def _diff(
         ]
     ids = "/".join(",".join(str(run.id) for run in runs) for runs in view.runs)
     query = urlencode(
-        {key: value for key, value in request.query_params.items() if key not in _NOT_FOR_THE_PAGE}
+        {key: value for key, value in request.query_params.items() if key not in _NOT_FOR_THE_PAGE and value != "auto"}
     )
     url = f"{request.base_url}compare/{ids}{'?' * bool(query)}{query}"
     return StoredDiff(**vars(diff), base_runs=view.runs[0], candidate_runs=view.runs[1], url=url)
@@ -123,7 +123,7 @@ def list_call_pairs(
     base_op: Number = None,
     candidate_op: Number = None,
 ) -> CallPage:
-    """Single calls, paired in order: the children of the given ops, else the top of one step a side.
+    """Single calls, paired in order: the children of the given ops, else the top of a step.
 
     The step is the first chosen one by default. Of several runs on a side, the first is used.
     """
@@ -168,7 +168,7 @@ def _first_step(view: View, index: int) -> int | None:
 def _without_wrappers(
     events: Events, view: View, side: int, rows: list[sa.Row[Any]]
 ) -> list[sa.Row[Any]]:
-    """Put the children of each level that only this side has in its place, as the folded tree does."""
+    """Replace each level that only this side has by its children, as the folded tree does."""
     key, names = view.keys[side], view.comparison.names
     aligned = view.comparison.tree.alignment.rows
     wrappers = {row.key for row in aligned if row.wrapper and row.nodes[side]} - {

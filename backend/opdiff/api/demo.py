@@ -11,13 +11,15 @@ _FOLDER = Path(__file__).resolve().parents[1] / "demo"
 _PROJECT = "example"
 _NOTES = {
     "before": "A small transformer, recorded on a CPU with torch.profiler.",
-    "after": "The same model with a wider feed-forward layer, slower data loading and gradient clipping.",
+    "after": (
+        "The same model with a wider feed-forward layer, slower data loading and gradient clipping."
+    ),
 }
 
 
 def load_demo(store: Store) -> list[int]:
     """The ids of the base and the candidate. Runs that are already there are not added again."""
-    ids = []
+    ids: list[int] = []
     for name, notes in _NOTES.items():
         with store.files.scratch() as scratch:
             upload = Upload.of(

@@ -127,7 +127,10 @@ def compare_view(
     base: Annotated[
         str,
         Path(
-            description="A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`."
+            description=(
+                "A run id; several with commas; `baseline` for the candidate's project, or "
+                "`baseline:PROJECT`."
+            )
         ),
     ],
     candidate: Annotated[str, Path(description="A run id, or several with commas.")],
@@ -163,13 +166,15 @@ def _runs(store: Store, named: str, project: str | None) -> list[Run]:
     if word == "baseline":
         if not (project := chosen or project):
             raise NotFoundError(
-                "The candidate is in no project, so it has no baseline. Name one as baseline:PROJECT."
+                "The candidate is in no project, so it has no baseline. Name one as "
+                "baseline:PROJECT."
             )
         return [store.runs.ready(store.projects.baseline(project))]
     ids = list(dict.fromkeys(named.split(",")))
     if len(ids) > _MAX_RUNS_PER_SIDE or not all(re.fullmatch(r"[0-9]{1,9}", text) for text in ids):
         raise NotFoundError(
-            f"{named[:80]!r} names no run. Give up to {_MAX_RUNS_PER_SIDE} run ids with commas, or baseline."
+            f"{named[:80]!r} names no run. Give up to {_MAX_RUNS_PER_SIDE} run ids with "
+            "commas, or baseline."
         )
     return [store.runs.ready(int(text)) for text in ids]
 

@@ -23,7 +23,9 @@ router = APIRouter(prefix="/runs", tags=["runs"])
 _FILES = {
     "type": "array",
     "items": {"type": "string", "format": "binary"},
-    "description": "A trace or an archive. For a folder, repeat the field with relative paths as file names.",
+    "description": (
+        "A trace or an archive. For a folder, repeat the field with relative paths as file names."
+    ),
 }
 _UPLOAD_FORM = {
     "type": "object",
@@ -153,7 +155,7 @@ def get_run_chart(
 def list_ops(
     state: StateDep, key: RankDep, paging: PagingDep, parent: Number = None, step: StepNumber = None
 ) -> Page[Op]:
-    """Single calls in time order: the children of `parent`, else the outermost of `step` or of the file."""
+    """Single calls in time order: the children of `parent`, else the top of `step` or the file."""
     events = state.store.events
     rows = (
         events.top_level(key, step)

@@ -16,7 +16,10 @@ from opdiff.limits import Limits
 from opdiff.store.files import Upload
 
 _MAX_TEXT_BYTES = 1 << 20
-_HOW = "Send the profile as multipart/form-data in the field `file`, as `curl -F file=@trace.json` does."
+_HOW = (
+    "Send the profile as multipart/form-data in the field `file`, as `curl -F file=@trace.json` "
+    "does."
+)
 
 
 class _Form:

@@ -99,7 +99,8 @@ def _on_server(
     for prefix, side in (("base", request.base), ("candidate", request.candidate)):
         if side.more:
             raise InputError(
-                f"--also-{prefix} is for local paths. On a server, give several run ids with commas."
+                f"--also-{prefix} is for local paths. On a server, give several run ids with "
+                "commas."
             )
         options |= {
             f"{prefix}_{key}": getattr(side, key) for key in ("rank", "device", "steps", "units")

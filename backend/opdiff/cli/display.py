@@ -76,8 +76,10 @@ def show_summary(summary: "Summary") -> None:
     )
     if device := summary.device:
         say(
-            f"Device span {time(device.span_us)}: compute {time(device.compute_us)}, exposed communication "
-            f"{time(device.exposed_comm_us)}, exposed copies {time(device.exposed_copy_us)}, idle {time(device.idle_us)}"
+            f"Device span {time(device.span_us)}: compute {time(device.compute_us)}, exposed "
+            "communication "
+            f"{time(device.exposed_comm_us)}, exposed copies {time(device.exposed_copy_us)}, "
+            f"idle {time(device.idle_us)}"
         )
     for bucket in summary.unattributed:
         say(
@@ -151,8 +153,8 @@ def show_diff(diff: dict[str, Any]) -> None:
     lines = [
         ("Step", step, units.duration),
         *((f"  {_PARTS[p['part']]}", p["time_us"], units.duration) for p in diff["breakdown"]),
+        ("Peak memory", diff["peak_allocated_bytes"], units.size),
     ]
-    lines.append(("Peak memory", diff["peak_allocated_bytes"], units.size))
     show_table(
         ("", "Base", "Candidate", "Difference"),
         (

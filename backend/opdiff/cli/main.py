@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from opdiff.cli import analyse, server
+from opdiff.cli import analyse, remote, server
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
 
 UNUSABLE = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (server.serve, analyse.summary, analyse.diff, server.openapi):
+for command in (server.serve, remote.upload, analyse.summary, analyse.diff, server.openapi):
     app.command()(command)
 
 

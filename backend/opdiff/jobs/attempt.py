@@ -81,7 +81,10 @@ class Child:
             if now - started > timeout_s:
                 board.fail(
                     *attempt,
-                    f"The job was stopped at its time limit of {units.duration(timeout_s * 1e6)}. Give it a longer one.",
+                    (
+                        "The job was stopped at its time limit of "
+                        f"{units.duration(timeout_s * 1e6)}. Give it a longer one."
+                    ),
                 )
                 return
             if self._log or self._state != reported or now - reported_at > _HEARTBEAT_SECONDS:

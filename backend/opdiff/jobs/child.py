@@ -68,7 +68,10 @@ def _outcome_of(error: Exception) -> dict[str, Any]:
     ):
         return {"crash": f"the database could not be reached ({str(cause)[:200].strip()})."}
     return {
-        "error": f"opdiff failed unexpectedly ({type(error).__name__}: {str(error)[:300]}). Please report it with the job's log."
+        "error": (
+            f"opdiff failed unexpectedly ({type(error).__name__}: {str(error)[:300]}). Please "
+            "report it with the job's log."
+        )
     }
 
 

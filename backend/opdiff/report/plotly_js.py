@@ -6,5 +6,6 @@ from pathlib import Path
 
 def plotly_js_path() -> Path:
     spec = find_spec("plotly")  # finds the folder without the cost of importing it
-    assert spec is not None and spec.origin is not None
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("plotly")
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
 from opdiff.compare.comparison import Comparison
 from opdiff.compare.diff import Diff
@@ -34,7 +34,7 @@ def format_of(path: Path) -> ReportFormat:
         raise InputError(
             f"{path.name} has no known report format. End it in .{', .'.join(MEDIA_TYPES)}."
         )
-    return cast("ReportFormat", suffix)
+    return suffix
 
 
 def render(report: Report, kind: ReportFormat) -> bytes:

@@ -20,7 +20,8 @@ class Database:
             address = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError) as error:
             raise InputError(
-                "OPDIFF_DATABASE_URL is no database URL. Write postgresql://user:password@host/name."
+                "OPDIFF_DATABASE_URL is no database URL. Write "
+                "postgresql://user:password@host/name."
             ) from error
         self.is_sqlite = address.get_backend_name() == "sqlite"
         if self.is_sqlite:
@@ -45,7 +46,7 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         with self.engine.begin() as connection:
             if self.is_sqlite:
-                # Take the write lock first: a read that later turns into a write cannot wait for it.
+                # Lock first: a read that later turns into a write cannot wait for the lock.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -83,7 +84,8 @@ class Database:
                 upgrade(config, revision)
             except CommandError as error:
                 raise InputError(
-                    f"The database was written by a newer opdiff ({error}). Upgrade opdiff, or use another data directory."
+                    f"The database was written by a newer opdiff ({error}). Upgrade opdiff, "
+                    "or use another data directory."
                 ) from error
 
 

@@ -95,13 +95,14 @@ class Events:
         rank_id = next(iter(found.values()), None) if rank is None else found.get(rank)
         if rank_id is None:
             raise NotFoundError(
-                f"Run {run_id} has no rank {rank}. Choose one of: {', '.join(map(str, list(found)[:64]))}."
+                f"Run {run_id} has no rank {rank}. Choose one of: "
+                f"{', '.join(map(str, list(found)[:64]))}."
             )
         if device is None:
             return RankKey(rank_id)
         devices = {
-            number: index
-            for number, index in self._rows(
+            row.device: row.id
+            for row in self._rows(
                 sa.select(digests.c.device, digests.c.id).where(digests.c.rank_id == rank_id)
             )
         }
@@ -182,7 +183,7 @@ class Events:
     def kernels(
         self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
     ) -> Page[Kernel]:
-        conditions = []
+        conditions: list[sa.ColumnElement[bool]] = []
         if op_id is not None:
             op = self.op_row(key, op_id)
             conditions.append(kernels.c.id.between(op.first_kernel_id, op.last_kernel_id))
@@ -210,7 +211,7 @@ class Events:
     def allocations(
         self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
     ) -> Page[Allocation]:
-        conditions = []
+        conditions: list[sa.ColumnElement[bool]] = []
         if op_id is not None:
             op = self.op_row(key, op_id)
             conditions.append(allocations.c.op_id.between(op.id, op.last_id if subtree else op.id))
@@ -246,6 +247,6 @@ class Events:
         )
         return self._rows(query.order_by(ops.c.start_ns, ops.c.id))
 
-    def _rows(self, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+    def _rows(self, query: sa.Executable) -> list[sa.Row[Any]]:
         with self._database.read() as connection:
             return list(connection.execute(query))

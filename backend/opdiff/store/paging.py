@@ -11,7 +11,11 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def page_of(
-    connection: sa.Connection, query: sa.Select[Any], model: type[M], offset: int, limit: int
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    model: type[M],
+    offset: int,
+    limit: int,
 ) -> Page[M]:
     counted = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
     rows = connection.execute(query.offset(offset).limit(limit)).mappings()

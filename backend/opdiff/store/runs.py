@@ -126,9 +126,10 @@ class Runs:
 
     def with_file(self, sha256: str) -> int | None:
         with self._database.read() as connection:
-            return connection.scalar(
+            run_id: int | None = connection.scalar(
                 sa.select(sa.func.min(runs.c.id)).where(runs.c.file_hash == sha256)
             )
+        return run_id
 
     def analyse_outdated(self) -> None:
         """Queue the runs whose digests an earlier version of the analysis wrote."""

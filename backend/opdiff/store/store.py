@@ -27,7 +27,8 @@ class Store:
             self.database.migrate()
         except sa.exc.DBAPIError as error:
             raise InputError(
-                f"The database cannot be opened: {error.orig}. Check OPDIFF_DATABASE_URL and the data directory."
+                f"The database cannot be opened: {error.orig}. Check OPDIFF_DATABASE_URL and "
+                "the data directory."
             ) from error
         self.runs = Runs(self.database, self.files)
         self.jobs = Jobs(self.database)

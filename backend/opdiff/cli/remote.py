@@ -1,0 +1,65 @@
+"""Commands that talk to a server about runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from opdiff.cli.analyse import AsJson, print_json
+
+Server = Annotated[
+    str | None,
+    typer.Option(help="The server's URL.", show_default="$OPDIFF_URL, or http://127.0.0.1:8000"),
+]
+
+
+def upload(
+    path: Annotated[
+        Path, typer.Argument(help="A trace, an Ascend folder, or a folder or archive of ranks.")
+    ],
+    name: Annotated[
+        str | None, typer.Option(help="The run's name.", show_default="the file's")
+    ] = None,
+    project: Annotated[str | None, typer.Option(help="The project that it joins.")] = None,
+    git_commit: Annotated[str | None, typer.Option(help="The commit that was profiled.")] = None,
+    git_branch: Annotated[str | None, typer.Option(help="Its branch.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="A tag; may be repeated.")] = None,
+    notes: Annotated[str | None, typer.Option(help="Free text.")] = None,
+    units_per_step: Annotated[
+        float | None, typer.Option(help="Samples or tokens per step.")
+    ] = None,
+    unit: Annotated[str | None, typer.Option(help="What the units are.")] = None,
+    baseline: Annotated[
+        bool, typer.Option("--baseline", help="Pin it as its project's baseline.")
+    ] = False,
+    wait: Annotated[bool, typer.Option(help="Wait until it is analysed.")] = True,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a profile. Its id goes to standard output, and its link to standard error."""
+    from opdiff.cli.display import printable
+    from opdiff.client import Client
+    from opdiff.errors import InputError
+
+    if baseline and not (project and wait):
+        raise InputError("--baseline needs --project, and cannot be used with --no-wait.")
+    with Client(server) as client:
+        run = client.upload(
+            path,
+            wait=wait,
+            name=name,
+            project=project,
+            git_commit=git_commit,
+            git_branch=git_branch,
+            tags=tag,
+            notes=notes,
+            units_per_step=units_per_step,
+            unit=unit,
+        )
+        if baseline:
+            client.pin_baseline(run["project"], run["id"])
+            run = client.run(run["id"])
+    for warning in run["detected"]["warnings"] if run["detected"] else ():
+        typer.echo(f"Warning: {printable(warning)}", err=True)
+    typer.echo(f"{client.url}/runs/{run['id']}", err=True)
+    print_json(run if as_json else run["id"])

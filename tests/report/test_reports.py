@@ -1,0 +1,83 @@
+import csv
+import io
+import json
+import re
+
+import openpyxl
+import plotly.graph_objects as go
+import pytest
+
+from builders import kernel, op, simulate, write_kineto
+from opdiff.compare.comparison import Comparison
+from opdiff.compare.diff import explain
+from opdiff.compare.side import Side
+from opdiff.profile.fold import fold
+from opdiff.profile.loading import load_profile
+from opdiff.report import figures
+from opdiff.report.render import Report, render
+
+FORMULA = '=HYPERLINK("http://example.invalid")'
+MARKUP = "</script><img src=x onerror=alert(1)>|`@team"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    sides = []
+    for time in (100, 300):
+        workload = [
+            op(FORMULA, kernel("@sum", time), alloc=512),
+            op(MARKUP, kernel("-k", 2 * time)),
+        ]
+        path = tmp_path_factory.mktemp("report") / "trace.json"
+        write_kineto(simulate(workload, steps=3), path)
+        sides.append(Side(fold(load_profile(path))))
+    comparison = Comparison(*sides)
+    return Report(comparison, explain(comparison), "+base", MARKUP)
+
+
+def test_no_xlsx_cell_is_a_formula(report):
+    workbook = openpyxl.load_workbook(io.BytesIO(render(report, "xlsx")))
+    cells = [cell for sheet in workbook for row in sheet.iter_rows() for cell in row]
+    assert FORMULA in [cell.value for cell in cells]
+    assert {cell.data_type for cell in cells} == {"s", "n"}
+    causes = list(workbook["Causes"].iter_rows(min_row=2, values_only=True))
+    assert sum(row[8] for row in causes) == pytest.approx(report.diff.delta_us)
+
+
+def test_no_csv_cell_is_a_formula(report):
+    rows = list(csv.DictReader(io.StringIO(render(report, "csv").decode("utf-8-sig"))))
+    assert f"'{FORMULA}" in [row["name"] for row in rows]
+    assert not [row for row in rows for key in ("name", "details") if re.match("[=+@-]", row[key])]
+    causes = [float(row["delta"]) for row in rows if row["table"] == "causes"]
+    assert sum(causes) == pytest.approx(report.diff.delta_us)
+
+
+def test_html_is_one_file_in_which_names_stay_text(report):
+    page = render(report, "html").decode()
+    assert "<img src=x" not in page
+    assert "&lt;img src=x" in page
+    assert page.count("</script>") == 2
+    assert not re.search(r"<(script|link)[^>]+(src|href)=", page[: page.index("<script>")])
+
+
+def test_markdown_keeps_names_inside_code_spans(report):
+    text = render(report, "md").decode()
+    assert text.startswith("### opdiff: ")
+    assert "onerror" in text
+    assert "onerror" not in re.sub("`[^`]*`", "", text)
+    causes = next(block for block in text.split("\n\n") if block.startswith("| Per step"))
+    assert {line.count("|") for line in causes.splitlines()} == {6}
+
+
+def test_json_is_the_diff(report):
+    assert json.loads(render(report, "json"))["delta_us"] == report.diff.delta_us
+
+
+def test_plotly_accepts_every_figure_and_gets_no_markup(report):
+    digests = [side.digest for side in report.comparison.sides]
+    drawn = [
+        draw(report.diff) for draw in (figures.waterfall, figures.breakdown, figures.step_times)
+    ]
+    for figure in (*drawn, figures.memory(digests), figures.step_breakdown(digests[0])):
+        assert go.Figure(figure).data
+        assert "</script" not in json.dumps(figure)
