@@ -15,6 +15,7 @@ from opdiff.errors import InputError
 from opdiff.profile.fold import fold
 from opdiff.profile.loading import load_profile
 from opdiff.profile.model import Origin, WorkKind, spell
+from opdiff.profile.readers.csv_tables import CsvTable
 from opdiff.profile.summary import summarise
 from support.traces import codes, figures, names
 
@@ -157,6 +158,8 @@ def each_cell(pattern, replacement):
 
 RESAVED = {
     "semicolons": {"delimiter": ";", "change": each_cell(r"^(\d+)\.(\d+\s*)$", r"\1,\2")},
+    "timestamps-as-text": {"delimiter": ";", "change": each_cell(r"^(\d+)\.(\d+)$", r"\1,\2")},
+    "totals": {"change": lambda rows: [*rows, ["Total", "7", "7"], ["", "9"], ["Exported"]]},
     "utf-16": {"delimiter": "\t", "encoding": "utf-16"},
     "mark": {"encoding": "utf-8-sig"},
     "gbk-title": {"encoding": "gbk", "change": lambda rows: [["算子统计"], [], *rows]},
@@ -192,6 +195,34 @@ def test_a_spoilt_table_is_named_and_left_out(training, text, name, change, caus
     assert warning.startswith(name)
     assert cause in warning
     assert summary.kernel_count == len(training.kernels)
+
+
+def test_an_allocation_without_a_size_is_named(text):
+    def blank_one(rows):
+        rows[1][rows[0].index("Size(KB)")] = "N/A"
+        return rows
+
+    resave(text / OUTPUT / "operator_memory.csv", blank_one)
+    assert codes(load_profile(text)) == ["csv_gaps"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "sizes"),
+    [
+        (["1,024", "2.5"], [2048, 5]),
+        (["1.024", "2,5"], [2048, 5]),
+        (["1 024,5", "1.500,0"], [2049, 3000]),
+        (["1.500", "2"], [3, 4]),
+    ],
+)
+def test_a_column_shows_which_mark_is_its_decimal_one(cells, sizes):
+    assert CsvTable({"Size(KB)": cells}, 2).sizes("Size(KB)", 2).tolist() == sizes
+
+
+@pytest.mark.parametrize("cells", [["1,024", "2"], ["1,5", "2.5"]])
+def test_an_ambiguous_comma_is_not_guessed(cells):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        CsvTable({"Size(KB)": cells}, 2).sizes("Size(KB)", 2)
 
 
 def test_a_damaged_communication_table_is_named(text):

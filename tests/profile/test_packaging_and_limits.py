@@ -130,6 +130,19 @@ def test_an_archive_cut_short_is_refused(read, packing):
         read(packed[:200_000])
 
 
+@pytest.mark.parametrize("tail", [b"", b"rank1.js", b"?" * 2000], ids=len)
+def test_a_tar_that_stops_between_members_is_refused(read, tail):
+    packed = tarred({"rank0.json": TRACE, "rank1.json": TRACE})
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        read(packed[:1024] + tail)
+
+
+def test_a_checkpoint_beside_the_traces_is_not_unpacked(read):
+    checkpoint = zipped({"m/data.pkl": b"", "m/data/0": bytes(1 << 20), "m/version": b"3"})
+    packed = zipped({"model.pt": checkpoint, "trace.json": TRACE})
+    assert names(read(packed, limits=Limits(max_unpacked_bytes=100_000))) == ["op"]
+
+
 def test_paths_that_cannot_hold_a_profile(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, message in ("pipe", "not a file"), ("absent", "not exist"), ("deep", "No profile"):
@@ -193,6 +206,7 @@ OVER_A_LIMIT = [
     ("max_event_bytes", 1000, lambda: b'[{"name": "' + b"x" * LARGE),
     ("max_event_bytes", 1000, lambda: TRACE[:-2] + b" " * LARGE),
     ("max_event_bytes", 1000, lambda: TRACE[:-2] + b",{:" + b"?" * LARGE),
+    ("max_event_bytes", 1000, lambda: tarred({"x" * LARGE: TRACE})),
     ("max_table_bytes", 10, lambda: zipped({"t": TRACE, "info": b'{"rank_id": 0}'})),
     ("max_ranks", 2, lambda: zipped(dict.fromkeys("abc", TRACE))),
 ]

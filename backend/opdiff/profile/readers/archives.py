@@ -4,6 +4,7 @@ Members are written under numbers, never under their own names, so no name or li
 archive can reach outside that folder.
 """
 
+import io
 import lzma
 import os
 import re
@@ -66,6 +67,30 @@ def files_under(folder: Path) -> Iterator[Member]:
                 yield Member(name, path)
 
 
+class _TarStream(io.RawIOBase):
+    """Watches what `tarfile` reads: it takes a header of any size, and a bad one for the end."""
+
+    def __init__(self, stream: io.BufferedReader, limits: Limits) -> None:
+        self._stream, self._limits = stream, limits
+        self._position = self._content_end = self.member_end = 0
+
+    def read(self, size: int = -1) -> bytes:
+        beyond = self._position - self.member_end - tarfile.RECORDSIZE
+        self._limits.check("max_event_bytes", beyond, "The size in bytes of a tar header")
+        data = self._stream.read(size)
+        if content := len(data.rstrip(b"\0")):
+            self._content_end = self._position + content
+        self._position += len(data)
+        return data
+
+    def check_end(self) -> None:
+        """A whole archive ends in zeros. Reading them also makes gzip verify its checksum."""
+        while self._content_end <= self.member_end and self.read(CHUNK_BYTES):
+            pass
+        if not self._content_end <= self.member_end < self._position:
+            raise tarfile.ReadError("its end is missing or damaged")
+
+
 class Unpacker:
     def __init__(self, scratch: Path, limits: Limits) -> None:
         self._scratch, self._limits = scratch, limits
@@ -107,6 +132,8 @@ class Unpacker:
     def _unzip(self, file: Member) -> Iterator[Member]:
         with zipfile.ZipFile(file.path) as archive:
             entries = archive.infolist()
+            if {"data.pkl", "version"} <= {entry.filename.partition("/")[2] for entry in entries}:
+                return  # `torch.save` writes a zip, often beside the traces and far larger
             self._count(len(entries))
             self._check_size(self._bytes + sum(entry.file_size for entry in entries))
             for entry in entries:
@@ -117,23 +144,20 @@ class Unpacker:
                         yield Member(file.name / name, self._write(_pieces(content)))
 
     def _untar(self, file: Member) -> Iterator[Member]:
-        with (
-            file.path.open("rb") as packed,
-            ExitStack() as stack,
-            tarfile.open(fileobj=open_plain(packed, stack, self._limits), mode="r|") as archive,
-        ):
+        with file.path.open("rb") as packed, ExitStack() as stack:
+            stream = _TarStream(open_plain(packed, stack, self._limits), self._limits)
+            archive = stack.enter_context(tarfile.open(fileobj=stream, mode="r|"))
             passed = self._bytes
             for entry in archive:
                 self._count(1)
                 passed += entry.size  # litter is not written, but it is unpacked to get past it
                 self._check_size(passed)
+                stream.member_end = archive.offset
                 name = _member_name(entry.name)
-                if (
-                    entry.isfile()
-                    and not is_litter(name)
-                    and (content := archive.extractfile(entry))
-                ):
+                wanted = entry.isfile() and not is_litter(name)
+                if wanted and (content := archive.extractfile(entry)):
                     yield Member(file.name / name, self._write(_pieces(content)))
+            stream.check_end()
 
     def _count(self, entries: int) -> None:
         self._entries += entries

@@ -143,6 +143,12 @@ def _operator_memory(recording: Recording, table: CsvTable) -> None:
         device=device,
         freed=table.times("Release Time(us)"),
     ).take(size > 0)
+    if unsized := int((size == NONE).sum()):
+        recording.metadata.warn(
+            "csv_gaps",
+            f"operator_memory.csv has {units.plural(unsized, 'record')} without a size, so memory "
+            "per op reads low. Use the file as the profiler wrote it.",
+        )
 
 
 def _memory_record(recording: Recording, table: CsvTable) -> None:

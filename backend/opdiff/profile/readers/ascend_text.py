@@ -11,7 +11,7 @@ from opdiff.profile.readers.ascend_common import Queue, host_calls, mark_launch_
 from opdiff.profile.readers.chrome import ChromeTrace, Linked, Tasks
 
 _COMPUTE_TASK = re.compile(
-    r"^(?:KERNEL_\w+|AI_?CORE|AI_VECTOR_CORE|AI_?CPU|MIX_AI[CV]|DSA\w*|FFTS_PLUS|DVPP)$"
+    r"^(?:KERNEL_\w+|AI_?CORE|AI_VECTOR_CORE|AIV_SQE|AI_?CPU|MIX_AI[CV]|DSA\w*|FFTS_PLUS|DVPP)$"
 )
 _COPY_TASK = re.compile(r"^(?:PCIE_DMA_SQE|SDMA_SQE|MEMCPY\w*)$")
 _COLLECTIVE = re.compile(r"(?i)^(?:hcom|hccl|lccl)_?[a-z]")

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from opdiff.profile.readers import timestamps
 
 _TITLE_ROWS = 50
 _BLANK = ("", "n/a", "na", "nan", "null", "none", "-", "#n/a")
+_TOTALS = ("total", "grand total", "合计", "总计")
 _GROUPING = str.maketrans("", "", " \t\u00a0\u202f'’")
 _COMMA_DECIMAL = re.compile(r",(?:\d{1,2}|\d{4,})(?:[eE][+-]?\d+)?$|\d{4},|^0,|\..*,")
 _POINT_DECIMAL = re.compile(r"\.(?:\d{1,2}|\d{4,})(?:[eE][+-]?\d+)?$|\d{4}\.|^0\.|,.*\.")
@@ -54,7 +55,6 @@ class CsvTable:
 
     cells: dict[str, list[str]]
     count: int
-    decimal_comma: bool = False
 
     @classmethod
     def read(cls, text: str, required: tuple[str, ...], optional: tuple[str, ...]) -> "CsvTable":
@@ -65,19 +65,19 @@ class CsvTable:
         names = [name for name in required + optional if column_key(name) in header]
         positions = [header.index(column_key(name)) for name in names]
         cells: dict[str, list[str]] = {name: [] for name in names}
+        labels = {names[0].lower(), *_TOTALS}
+        instants = [at for at, name in enumerate(names) if "Time" in name]
         try:
             for row in rows:
                 picked = [row[at].strip() if at < len(row) else "" for at in positions]
-                filled = sum(map(bool, picked))
-                # Blank rows, footers of one cell and repeated headers are not records.
-                if filled > 1 and column_key(picked[0]) != header[positions[0]]:
+                # Blank rows, footers, totals and repeated headers are not records.
+                label = picked[0].lower().rstrip(":：")
+                if label not in labels and any(picked[at] for at in instants):
                     for name, cell in zip(names, picked, strict=True):
                         cells[name].append(cell)
         except csv.Error as error:
             raise InputError(f"it is not valid CSV ({error})") from error
-        table = cls(cells, len(cells[names[0]]))
-        table.decimal_comma = table._has_decimal_commas()
-        return table
+        return cls(cells, len(cells[names[0]]))
 
     def texts(self, name: str) -> list[str]:
         return self.cells.get(name, [""] * self.count)
@@ -110,7 +110,7 @@ class CsvTable:
         return ints(np.rint(np.array(values) * unit))
 
     def _numbers(self, name: str) -> list[str]:
-        grouping, point = (".", ",") if self.decimal_comma else (",", ".")
+        grouping, point = (".", ",") if self._has_decimal_commas(name) else (",", ".")
         return [
             ""
             if cell.lower() in _BLANK
@@ -125,17 +125,18 @@ class CsvTable:
                 f"{name} of record {record + 1} is {self.texts(name)[record][:40]!r}, not a number"
             )
 
-    def _has_decimal_commas(self) -> bool:
-        numeric = [cell for name, cells in self.cells.items() if "(" in name for cell in cells]
-        with_comma = [cell for cell in numeric if "," in cell]
-        if not with_comma:
-            return False
-        comma = any(map(_COMMA_DECIMAL.search, with_comma))
-        if comma == any(map(_POINT_DECIMAL.search, numeric)):
-            raise InputError(
-                f"the comma in {with_comma[0][:40]!r} could mark decimals or thousands"
-            )
-        return comma
+    def _has_decimal_commas(self, name: str) -> bool:
+        """By column, since a spreadsheet leaves timestamps as text, with their points."""
+        own = self.texts(name)
+        example = next((cell for cell in own if "," in cell), None)
+        numeric = [cells for column, cells in self.cells.items() if "(" in column]
+        for cells in (own, list(chain(*numeric))):
+            comma = any(_COMMA_DECIMAL.search(cell) for cell in cells if "," in cell)
+            if comma != any(map(_POINT_DECIMAL.search, cells)):
+                return comma
+        if example is not None:
+            raise InputError(f"the comma in {example[:40]!r} could mark decimals or thousands")
+        return False
 
 
 def _float(text: str) -> float:

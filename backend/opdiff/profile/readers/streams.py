@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import zstandard
 from isal import isal_zlib
@@ -18,12 +18,8 @@ Progress = Callable[[float], None]
 """Told the share of the work that is done, from 0 to 1."""
 
 CHUNK_BYTES = 1 << 20
-STREAM_ERRORS: tuple[type[Exception], ...] = (
-    EOFError,
-    zlib.error,
-    isal_zlib.error,
-    zstandard.ZstdError,
-)
+_ISAL_ERROR = cast("type[Exception]", isal_zlib.error)  # its stub declares an instance
+STREAM_ERRORS = (EOFError, zlib.error, _ISAL_ERROR, zstandard.ZstdError)
 _GZIP = b"\x1f\x8b"
 # The last is the skippable frame with which pzstd begins.
 _COMPRESSED = (_GZIP, b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
