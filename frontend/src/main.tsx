@@ -1,8 +1,40 @@
+import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { BrowserRouter, Route, Routes } from "react-router";
+import { ComparePage } from "./compare/ComparePage";
+import { HomePage } from "./home/HomePage";
+import { ProjectPage } from "./projects/ProjectPage";
+import { ProjectsPage } from "./projects/ProjectsPage";
+import { RunPage } from "./run/RunPage";
+import { Layout } from "./shell/Layout";
+import { NotFoundPage } from "./shell/NotFoundPage";
+import "./styles/index.css";
+
+const queryClient = new QueryClient({
+  defaultOptions: {
+    // The server is often on this machine, so it can answer while the browser is "offline".
+    queries: { retry: false, networkMode: "always" },
+    mutations: { networkMode: "always" },
+  },
+});
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
-    <h1>opdiff</h1>
+    <QueryClientProvider client={queryClient}>
+      {/* Controls show the URL's state, so they must follow it at once. */}
+      <BrowserRouter useTransitions={false}>
+        <Routes>
+          <Route element={<Layout />}>
+            <Route index element={<HomePage />} />
+            <Route path="runs/:id" element={<RunPage />} />
+            <Route path="compare/:base/:candidate" element={<ComparePage />} />
+            <Route path="projects" element={<ProjectsPage />} />
+            <Route path="projects/:name" element={<ProjectPage />} />
+            <Route path="*" element={<NotFoundPage />} />
+          </Route>
+        </Routes>
+      </BrowserRouter>
+    </QueryClientProvider>
   </StrictMode>,
 );

@@ -1,0 +1,59 @@
+/** Every request leaves through this module, and every refusal passes `refusal`. */
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+import type { Run } from "./types";
+
+export const api = createClient<paths>();
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+const unreachable = () =>
+  new ApiError("The server cannot be reached. Check that it is still running.", 0);
+
+function refusal(status: number, body: unknown): ApiError {
+  const detail = (body as { detail?: unknown } | null)?.detail;
+  return new ApiError(
+    typeof detail === "string" ? detail : `The server answered with status ${status}.`,
+    status,
+  );
+}
+
+/** The body of a reply, or an `ApiError` that holds the server's message. */
+export async function unwrap<T>(
+  request: Promise<{ data?: T; error?: unknown; response: Response }>,
+): Promise<T> {
+  const { data, error, response } = await request.catch(() => {
+    throw unreachable();
+  });
+  if (!response.ok) throw refusal(response.status, error);
+  return data as T;
+}
+
+/** Uses XMLHttpRequest because `fetch` does not report upload progress. */
+export function postRun(
+  form: FormData,
+  onProgress: (share: number) => void,
+  signal: AbortSignal,
+): Promise<Run> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open("POST", "/api/v1/runs");
+    request.responseType = "json";
+    request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
+    request.onload = () =>
+      request.status === 201
+        ? resolve(request.response as Run)
+        : reject(refusal(request.status, request.response));
+    request.onerror = request.onabort = () => reject(unreachable());
+    signal.addEventListener("abort", () => request.abort());
+    request.send(form);
+  });
+}

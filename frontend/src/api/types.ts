@@ -1,0 +1,25 @@
+import type { components, operations } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type CallPair = Schemas["CallPair"];
+export type Cause = Schemas["Cause"];
+export type Cell = Schemas["Cell"];
+export type Column = Schemas["Column"];
+export type Diff = Schemas["StoredDiff"];
+export type Evidence = Schemas["Evidence"];
+export type Figure = Schemas["Chart"];
+export type Op = Schemas["Op"];
+export type Run = Schemas["Run"];
+export type RunLabels = Schemas["RunLabels"];
+export type StepUse = Schemas["StepUse"];
+export type Summary = Schemas["Summary"];
+export type TreeRow = Schemas["TreeRow"];
+
+export type Unit = Column["unit"];
+export type RowStatus = TreeRow["status"];
+export type Side = "base" | "candidate";
+export type Order = "asc" | "desc";
+export type QueryOf<Name extends keyof operations> = NonNullable<
+  operations[Name]["parameters"]["query"]
+>;

@@ -1,0 +1,52 @@
+import type { ReactNode } from "react";
+import { Grid } from "../grid/Grid";
+import { MetricChooser } from "../grid/MetricChooser";
+import { recordedMetrics, useChosenMetrics } from "../grid/metrics";
+import { Empty, Loaded } from "../ui/states";
+import { CallPanel } from "./CallPanel";
+import { CallRows, useCallLevel } from "./CallRows";
+import { CALL_METRICS, type CallSource, valuesOf } from "./source";
+
+const LABELS = [
+  { key: "name", label: "Call", description: "Single calls, in the order in which they began." },
+];
+
+/** Call by call, unfolded. `children` are the step pickers. */
+export function CallsView({ source, children }: { source: CallSource; children: ReactNode }) {
+  const top = useCallLevel(source, null);
+  const pairs = top.data?.pages.flatMap(({ items }) => items) ?? [];
+  const paired = source.ranks.candidate !== undefined;
+  const available = recordedMetrics(
+    CALL_METRICS,
+    pairs.map((pair) => ({ values: valuesOf(pair) })),
+  );
+  const defaults = available
+    .map(({ key }) => key)
+    .filter((key) => !paired || key !== "host_self_us");
+  const layout = { metrics: useChosenMetrics(available, defaults), paired };
+  return (
+    <section className="card workspace">
+      <div className="toolbar">
+        {children}
+        <span className="hint grow">
+          Single calls in time order. Select one for its thread, inputs, kernels and stack.
+        </span>
+        <MetricChooser available={available} chosen={layout.metrics} />
+      </div>
+      <Loaded query={top}>
+        {() =>
+          pairs.length ? (
+            <div key={source.key} className="scroller">
+              <Grid role="treegrid" aria-label="Calls" labels={LABELS} layout={layout}>
+                <CallRows source={source} parent={null} depth={0} layout={layout} />
+              </Grid>
+            </div>
+          ) : (
+            <Empty title="No ops were recorded here" />
+          )
+        }
+      </Loaded>
+      <CallPanel ranks={source.ranks} />
+    </section>
+  );
+}

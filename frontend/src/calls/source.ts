@@ -1,0 +1,66 @@
+import type { RankChoice } from "../api/runs";
+import type { CallPair, Column, Op, Side } from "../api/types";
+import type { Values } from "../grid/metrics";
+
+export const CALL_PAGE_SIZE = 100;
+
+/** Where single calls come from. One run gives pairs that have only a base. */
+export interface CallSource {
+  /** Differs whenever `load` would give other calls. */
+  key: string;
+  ranks: { base: RankChoice; candidate?: RankChoice };
+  load: (
+    parent: CallPair | null,
+    offset: number,
+  ) => Promise<{ items: CallPair[]; total: number; offset: number }>;
+}
+
+const metric = <Key extends keyof Op>(
+  key: Key,
+  label: string,
+  unit: Column["unit"],
+  description: string,
+) => ({
+  key,
+  label,
+  unit,
+  description,
+  more_is_better: false,
+});
+
+export const CALL_METRICS = [
+  metric("host_us", "Host time", "us", "The duration of this call on the host."),
+  metric("host_self_us", "Host self", "us", "Time on the host, less its children."),
+  metric(
+    "device_us",
+    "Device time",
+    "us",
+    "The durations of the kernels and copies launched in it and below.",
+  ),
+  metric("kernel_count", "Kernels", "count", "The kernels launched in it and below."),
+  metric(
+    "allocated_bytes",
+    "Allocated",
+    "bytes",
+    "Bytes allocated in it and below, ignoring frees.",
+  ),
+];
+
+/** A call that one side lacks counts as zero there, but only in the difference. */
+export function valuesOf(pair: Record<Side, Op | null>): Values {
+  return Object.fromEntries(
+    CALL_METRICS.map(({ key }) => {
+      const [base, candidate] = [pair.base?.[key] ?? null, pair.candidate?.[key] ?? null];
+      const unrecorded = (pair.base && base === null) || (pair.candidate && candidate === null);
+      return [
+        key,
+        {
+          base,
+          candidate,
+          delta: unrecorded ? null : (candidate ?? 0) - (base ?? 0),
+          margin: null,
+        },
+      ];
+    }),
+  );
+}

@@ -1,0 +1,32 @@
+import type * as PlotlyModule from "plotly.js";
+import type { Figure } from "../api/types";
+import type { Theme } from "../shell/theme";
+
+export type Plotly = typeof PlotlyModule;
+
+/** plotly.js is several megabytes, so it is fetched only when a chart is first shown. */
+export function loadPlotly(): Promise<Plotly> {
+  return new Promise((resolve, reject) => {
+    const script = document.createElement("script");
+    script.src = "/vendor/plotly.min.js";
+    script.onload = () => resolve((window as unknown as { Plotly: Plotly }).Plotly);
+    script.onerror = () => reject(new Error("The chart library could not be loaded."));
+    document.head.append(script);
+  });
+}
+
+const CONFIG = {
+  showSendToCloud: false,
+  displaylogo: false,
+  responsive: true,
+  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+} as Partial<PlotlyModule.Config>;
+
+export function draw(plotly: Plotly, element: HTMLElement, figure: Figure, theme: Theme) {
+  // Plotly writes into what it is given, and the figure belongs to the query cache.
+  const { data, layout } = structuredClone(figure);
+  const color = theme === "dark" ? "#a3abbb" : "#586174";
+  const font = { color, size: 12, family: getComputedStyle(element).fontFamily };
+  const modebar = { bgcolor: "rgba(0,0,0,0)", color, activecolor: color };
+  return plotly.react(element, data, { ...layout, font, modebar }, CONFIG);
+}

@@ -1,0 +1,57 @@
+import { type Comparison, fetchCallPairs } from "../api/comparisons";
+import type { Diff, Side } from "../api/types";
+import { CallsView } from "../calls/CallsView";
+import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
+import { SideLabel } from "../details/parts";
+import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { NumberSelect } from "../ui/fields";
+
+export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Comparison }) {
+  const url = useUrl();
+  const steps = {
+    base_step: url.number("base_step"),
+    candidate_step: url.number("candidate_step"),
+  };
+  const rankOf = (side: Side) => ({
+    id: diff[`${side}_runs`][0]!.id,
+    rank: url.number(`${side}_rank`),
+    device: url.number(`${side}_device`),
+  });
+  const source: CallSource = {
+    key: JSON.stringify([comparison, steps]),
+    ranks: { base: rankOf("base"), candidate: rankOf("candidate") },
+    load: (parent, offset) =>
+      fetchCallPairs(comparison, {
+        ...steps,
+        base_op: parent?.base?.id,
+        candidate_op: parent?.candidate?.id,
+        offset,
+        limit: CALL_PAGE_SIZE,
+      }),
+  };
+  return (
+    <CallsView source={source}>
+      {SIDES.map((side) => {
+        // Of several runs on a side, calls come from the first.
+        const own = diff[side].steps.filter(({ recording }) => recording === 0);
+        return (
+          own.length > 1 && (
+            <span key={side} className="row">
+              <SideLabel side={side} />
+              <NumberSelect
+                label="Step"
+                owner={SIDE_LABELS[side]}
+                options={own.flatMap(({ id }) => id ?? [])}
+                value={steps[`${side}_step`] ?? own.find(({ left_out }) => !left_out)?.id}
+                onChange={(step) =>
+                  url.push({ [`${side}_step`]: step, base_op: null, candidate_op: null })
+                }
+              />
+            </span>
+          )
+        );
+      })}
+    </CallsView>
+  );
+}

@@ -1,0 +1,95 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Link, useParams } from "react-router";
+import { type Comparison, diffQuery } from "../api/comparisons";
+import type { Diff, Run } from "../api/types";
+import type { Subject } from "../api/views";
+import { useUrl } from "../lib/url";
+import { useTitle } from "../shell/useTitle";
+import { TablesView } from "../tables/TablesView";
+import { TreeView } from "../tree/TreeView";
+import { Warnings } from "../ui/Notices";
+import { Failure, Loading } from "../ui/states";
+import { Tabs } from "../ui/Tabs";
+import { queryFrom } from "./address";
+import { CompareCalls } from "./CompareCalls";
+import { ExportMenu } from "./ExportMenu";
+import { MemoryView } from "./MemoryView";
+import { NameMapButton, UnitsButton } from "./options";
+import { Sides } from "./Sides";
+import { StepChooser } from "./StepChooser";
+import { SummaryView } from "./SummaryView";
+import { Verdict } from "./Verdict";
+
+export function ComparePage() {
+  const { base = "", candidate = "" } = useParams();
+  const url = useUrl();
+  const asked: Comparison = { path: { base, candidate }, query: queryFrom(url.params) };
+  const { data, error, isPlaceholderData, refetch } = useQuery({
+    ...diffQuery(asked),
+    placeholderData: keepPreviousData,
+  });
+  useTitle(data && `${data.base_runs[0]?.name} vs ${data.candidate_runs[0]?.name}`);
+  if (error) {
+    return (
+      <Failure error={error}>
+        <button onClick={() => void refetch()}>Try again</button>
+        {url.params.size > 0 && (
+          <Link className="button" to={{ search: "" }}>
+            Reset the options
+          </Link>
+        )}
+      </Failure>
+    );
+  }
+  if (!data) return <Loading height={400} />;
+  return (
+    <div className="stack" aria-busy={isPlaceholderData}>
+      <Sides diff={data} path={asked.path} />
+      <Views diff={data} query={asked.query} />
+    </div>
+  );
+}
+
+function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
+  const isSummary = useUrl().text("tab") === undefined;
+  // Ids rather than `baseline`, which names another run once that is pinned.
+  const ids = (runs: Run[]) => runs.map(({ id }) => id).join(",");
+  const comparison = {
+    path: { base: ids(diff.base_runs), candidate: ids(diff.candidate_runs) },
+    query,
+  };
+  const subject: Subject = { kind: "comparison", ...comparison };
+  const tabs = [
+    {
+      id: "summary",
+      label: "Summary",
+      content: <SummaryView diff={diff} comparison={comparison} />,
+    },
+    { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
+    { id: "calls", label: "Calls", content: <CompareCalls diff={diff} comparison={comparison} /> },
+    { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
+    { id: "memory", label: "Memory", content: <MemoryView diff={diff} comparison={comparison} /> },
+  ];
+  const actions = (
+    <>
+      <StepChooser diff={diff} />
+      <UnitsButton diff={diff} />
+      <NameMapButton />
+      <ExportMenu comparison={comparison} />
+    </>
+  );
+  return (
+    <>
+      <Verdict diff={diff} />
+      {isSummary || diff.warnings.length < 2 ? (
+        <Warnings texts={diff.warnings} />
+      ) : (
+        <details className="folded-warnings">
+          <summary>{diff.warnings.length} warnings about this comparison</summary>
+          <Warnings texts={diff.warnings} />
+        </details>
+      )}
+      <Tabs tabs={tabs} actions={actions} />
+    </>
+  );
+}

@@ -1,0 +1,43 @@
+import { useMutation } from "@tanstack/react-query";
+import { type Comparison, fetchReport, type ReportFormat } from "../api/comparisons";
+import { Popover } from "../ui/Popover";
+import { Failure } from "../ui/states";
+
+const FORMATS: [ReportFormat, label: string, use: string][] = [
+  ["html", "HTML", "one offline file with charts"],
+  ["md", "Markdown", "for a pull request"],
+  ["csv", "CSV", "for scripts"],
+  ["xlsx", "Excel", "for spreadsheets"],
+  ["json", "JSON", "for programs"],
+];
+const DOWNLOAD_START_MS = 60_000;
+
+function save(content: Blob, name: string) {
+  const href = URL.createObjectURL(content);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_START_MS);
+}
+
+export function ExportMenu({ comparison }: { comparison: Comparison }) {
+  const { base, candidate } = comparison.path;
+  const report = useMutation({
+    mutationFn: async (format: ReportFormat) =>
+      save(await fetchReport(comparison, format), `opdiff-${base}-vs-${candidate}.${format}`),
+  });
+  return (
+    <Popover label={report.isPending ? "Exporting…" : "Export"}>
+      {FORMATS.map(([format, label, use]) => (
+        <button
+          key={format}
+          className="option"
+          disabled={report.isPending}
+          onClick={() => report.mutate(format)}
+        >
+          <span className="grow">{label}</span>
+          <span className="hint">{use}</span>
+        </button>
+      ))}
+      <Failure error={report.error} />
+    </Popover>
+  );
+}

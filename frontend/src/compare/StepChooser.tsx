@@ -1,0 +1,78 @@
+import type { Diff, Side, StepUse } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { duration } from "../lib/format";
+import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { Popover } from "../ui/Popover";
+
+const REASONS = { warm_up: "warm-up", closing: "closing step", not_chosen: "" };
+const used = (steps: StepUse[]) => steps.filter(({ left_out }) => !left_out);
+
+export function StepChooser({ diff }: { diff: Diff }) {
+  const url = useUrl();
+  const chooseForBoth = (steps: string | null) =>
+    url.push({ steps, base_steps: null, candidate_steps: null });
+  return (
+    <Popover
+      label={`Steps: ${used(diff.base.steps).length} vs ${used(diff.candidate.steps).length}`}
+    >
+      <div className="stack step-chooser">
+        <div className="row">
+          <span className="hint grow">Applies to every view.</span>
+          <button
+            data-tip="Without warm-up steps and the closing step."
+            onClick={() => chooseForBoth(null)}
+          >
+            Automatic
+          </button>
+          <button onClick={() => chooseForBoth("all")}>All</button>
+        </div>
+        <div className="two-columns">
+          {SIDES.map((side) => (
+            <SideSteps key={side} side={side} steps={diff[side].steps} />
+          ))}
+        </div>
+      </div>
+    </Popover>
+  );
+}
+
+function SideSteps({ side, steps }: { side: Side; steps: StepUse[] }) {
+  const url = useUrl();
+  const key = `${side}_steps`;
+  // The URL is ahead of the reply while a choice is loading.
+  const listed = /^\d+(,\d+)*$/
+    .exec(url.text(key) ?? "")?.[0]
+    .split(",")
+    .map(Number);
+  const chosen = new Set(listed ?? used(steps).map(({ id }) => id));
+  const distinct = [...new Map(steps.map((step) => [step.id, step])).values()];
+  const toggle = (toggled: number | null) =>
+    url.replace({
+      [key]: distinct
+        .map(({ id }) => id)
+        .filter((id) => chosen.has(id) !== (id === toggled))
+        .join(","),
+    });
+  return (
+    <div role="group" aria-label={`${SIDE_LABELS[side]} steps`}>
+      <SideLabel side={side} />
+      <div className="choices">
+        {distinct.map(({ id, wall_us, left_out }) => (
+          <label key={id} className="option">
+            <input
+              type="checkbox"
+              checked={chosen.has(id)}
+              disabled={chosen.size === 1 && chosen.has(id)}
+              onChange={() => toggle(id)}
+            />
+            <span className="grow">{id === null ? "Whole trace" : `Step ${id}`}</span>
+            <span className="hint">
+              {left_out && REASONS[left_out]} {duration(wall_us)}
+            </span>
+          </label>
+        ))}
+      </div>
+    </div>
+  );
+}

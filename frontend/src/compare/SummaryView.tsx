@@ -1,0 +1,78 @@
+import { useQuery } from "@tanstack/react-query";
+import { compareChartQuery, type Comparison } from "../api/comparisons";
+import type { Diff } from "../api/types";
+import { Chart } from "../charts/Chart";
+import { duration } from "../lib/format";
+import { TERMS } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { Card } from "../ui/Card";
+import { Delta, Term } from "../ui/figures";
+import { Notes } from "../ui/Notices";
+import { Causes, inTree } from "./Causes";
+
+export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comparison }) {
+  const url = useUrl();
+  const waterfall = useQuery(compareChartQuery(comparison, "waterfall"));
+  const breakdown = useQuery(compareChartQuery(comparison, "breakdown"));
+  const steps = useQuery(compareChartQuery(comparison, "steps"));
+  const memory = useQuery(compareChartQuery(comparison, "memory"));
+  return (
+    <div className="two-columns summary">
+      <div className="stack">
+        <Card title="Causes" hint="Per step, largest first. Open one for its evidence.">
+          <Causes diff={diff} />
+        </Card>
+        {diff.notes.length > 0 && (
+          <Card title="Notes">
+            <Notes texts={diff.notes} />
+          </Card>
+        )}
+        <Card title="Step times" hint="Hollow steps are left out.">
+          <Chart figure={steps} />
+        </Card>
+      </div>
+      <div className="stack">
+        {diff.causes.length > 0 && (
+          <Card title="How the causes add up" hint="Click a bar to find it in the tree.">
+            <Chart
+              figure={waterfall}
+              onPick={(node) => typeof node === "string" && url.push(inTree(node))}
+            />
+          </Card>
+        )}
+        <Card title="Where a step goes">
+          <Chart figure={breakdown} />
+          <table className="list compact">
+            <thead>
+              <tr>
+                <th>Part</th>
+                <th className="number">Base</th>
+                <th className="number">Candidate</th>
+                <th className="number">Difference</th>
+              </tr>
+            </thead>
+            <tbody>
+              {diff.breakdown.map(({ part, time_us }) => (
+                <tr key={part}>
+                  <td>
+                    <Term {...TERMS[part]} />
+                  </td>
+                  <td className="number">{duration(time_us.base)}</td>
+                  <td className="number">{duration(time_us.candidate)}</td>
+                  <td className="number">
+                    <Delta cell={time_us} unit="us" />
+                  </td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </Card>
+        {memory.data?.data.length !== 0 && (
+          <Card title="Memory">
+            <Chart figure={memory} />
+          </Card>
+        )}
+      </div>
+    </div>
+  );
+}

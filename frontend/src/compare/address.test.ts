@@ -1,0 +1,14 @@
+import { expect, test } from "vitest";
+import { nameMapFromLines, nameMapToLines, swapped } from "./address";
+
+test("swapping takes each side's choices along", () => {
+  const params = new URLSearchParams("base_rank=1&candidate_steps=3&tab=tree");
+  expect(swapped(params).toString()).toBe("candidate_rank=1&base_steps=3&tab=tree");
+});
+
+test("a name map survives editing", () => {
+  const json = '{"my::fused":"aten::add"}';
+  expect(nameMapFromLines(nameMapToLines(json))).toBe(json);
+  expect(nameMapFromLines(" \n")).toBeNull();
+  expect(() => nameMapFromLines("aten::add")).toThrow("name = other name");
+});

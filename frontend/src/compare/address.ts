@@ -1,0 +1,52 @@
+/** The compare page's URL, which uses the API's own parameter names. */
+import type { Comparison } from "../api/comparisons";
+import { numberParam } from "../lib/url";
+
+const NUMBERS = [
+  "base_rank",
+  "candidate_rank",
+  "base_device",
+  "candidate_device",
+  "base_units",
+  "candidate_units",
+] as const;
+const TEXTS = ["steps", "base_steps", "candidate_steps", "name_map", "unit"] as const;
+
+export function queryFrom(params: URLSearchParams): Comparison["query"] {
+  const query: Comparison["query"] = {};
+  for (const key of NUMBERS) query[key] = numberParam(params, key);
+  for (const key of TEXTS) query[key] = params.get(key) || undefined;
+  return query;
+}
+
+/** Each side takes its rank, device, steps and units along. */
+export function swapped(params: URLSearchParams): URLSearchParams {
+  const other = (side: string) => (side === "base_" ? "candidate_" : "base_");
+  return new URLSearchParams(
+    [...params].map(([key, value]) => [key.replace(/^(base|candidate)_/, other), value]),
+  );
+}
+
+/** One `name = other name` a line, from the JSON object that the API takes. */
+export function nameMapToLines(json: string | null | undefined): string {
+  try {
+    return Object.entries(JSON.parse(json ?? "{}") as object)
+      .map((pair) => pair.join(" = "))
+      .join("\n");
+  } catch {
+    return json ?? "";
+  }
+}
+
+export function nameMapFromLines(text: string): string | null {
+  const pairs = text
+    .split("\n")
+    .filter((line) => line.trim())
+    .map((line) => {
+      const names = line.split(line.includes(" = ") ? " = " : "=").map((name) => name.trim());
+      if (names.length !== 2 || names.includes(""))
+        throw new Error(`Write “${line.trim()}” as: name = other name`);
+      return names;
+    });
+  return pairs.length ? JSON.stringify(Object.fromEntries(pairs)) : null;
+}

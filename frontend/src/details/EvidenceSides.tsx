@@ -1,0 +1,72 @@
+import type { Evidence, Side } from "../api/types";
+import { count, duration, plural } from "../lib/format";
+import { Fact, SideBySide, StackFact } from "./parts";
+
+/** What each side ran at one place in the tree. Entries that the other side lacks are marked. */
+export function EvidenceSides({
+  paired,
+  ...sides
+}: Record<Side, Evidence | null> & { paired: boolean }) {
+  const ran = (side: Side) => {
+    const evidence = sides[side];
+    return evidence && (evidence.calls || evidence.kernels.length) ? evidence : null;
+  };
+  return (
+    <SideBySide paired={paired}>
+      {(side) => {
+        const own = ran(side);
+        return (
+          own && (
+            <EvidenceFacts
+              own={own}
+              other={paired ? ran(side === "base" ? "candidate" : "base") : null}
+            />
+          )
+        );
+      }}
+    </SideBySide>
+  );
+}
+
+function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }) {
+  const entry = (shared: boolean | undefined) => (shared === false ? "entry differs" : "entry");
+  return (
+    <dl className="facts">
+      <Fact label="Calls">{count(own.calls)}</Fact>
+      <Fact label="Inputs">
+        {own.inputs.map(({ shapes, dtypes, calls }, index) => (
+          <div
+            key={index}
+            className={entry(
+              other?.inputs.some((use) => use.shapes === shapes && use.dtypes === dtypes),
+            )}
+          >
+            <code>{shapes || "no tensors"}</code>
+            <span className="hint">
+              {dtypes && `${dtypes} · `}
+              {plural(calls, "call")}
+            </span>
+          </div>
+        ))}
+      </Fact>
+      <Fact label="Kernels">
+        {own.kernels.map(({ name, full_name, calls, device_us }, index) => (
+          <div key={index} className={entry(other?.kernels.some((use) => use.name === name))}>
+            <code title={full_name}>{name}</code>
+            <span className="hint">
+              {duration(device_us)} · {plural(calls, "call")}
+            </span>
+          </div>
+        ))}
+      </Fact>
+      <Fact label="Modules">
+        {own.modules.map((path) => (
+          <div key={path} className="entry">
+            <code title={path}>{path}</code>
+          </div>
+        ))}
+      </Fact>
+      <StackFact frames={own.stack} />
+    </dl>
+  );
+}

@@ -1,0 +1,53 @@
+import type { ReactNode } from "react";
+import type { Side } from "../api/types";
+import { plural } from "../lib/format";
+import { SIDE_LABELS, SIDES } from "../lib/terms";
+
+export function SideLabel({ side }: { side: Side }) {
+  return <span className={`side-label ${side}`}>{SIDE_LABELS[side]}</span>;
+}
+
+/** A column for each side, or the base alone. `children` gives null for a side without the op. */
+export function SideBySide({
+  paired,
+  children,
+}: {
+  paired: boolean;
+  children: (side: Side) => ReactNode;
+}) {
+  if (!paired) return <div className="one-side">{children("base")}</div>;
+  return (
+    <div className="two-columns">
+      {SIDES.map((side) => (
+        <div key={side} role="group" aria-label={SIDE_LABELS[side]}>
+          <SideLabel side={side} />
+          {children(side) ?? <p className="hint">Not in this run.</p>}
+        </div>
+      ))}
+    </div>
+  );
+}
+
+/** A row of a `facts` list, left out when it has nothing to say. */
+export function Fact({ label, children }: { label: string; children: ReactNode }) {
+  if (children == null || children === "" || (Array.isArray(children) && !children.length))
+    return null;
+  return (
+    <>
+      <dt>{label}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+}
+
+export function StackFact({ frames }: { frames: string[] }) {
+  if (!frames.length) return null;
+  return (
+    <Fact label="Stack">
+      <details>
+        <summary>{plural(frames.length, "frame")}, outermost first</summary>
+        <pre>{frames.join("\n")}</pre>
+      </details>
+    </Fact>
+  );
+}

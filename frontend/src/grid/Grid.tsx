@@ -1,0 +1,119 @@
+import type { ComponentProps } from "react";
+import type { Column } from "../api/types";
+import type { Sorting } from "../api/views";
+import { Term } from "../ui/figures";
+import { SortHeader } from "../ui/SortHeader";
+import { type MetricLayout, metricWidths } from "./metrics";
+import { nextDeltaSorting, toggled } from "./sorting";
+
+const FIRST_LABEL_WIDTH = 300;
+const LABEL_WIDTH = 150;
+
+interface GridProps extends ComponentProps<"table"> {
+  labels: Pick<Column, "key" | "label" | "description">[];
+  layout: MetricLayout;
+  sorting?: Sorting;
+  onSort?: (sorting: Sorting) => void;
+}
+
+/** The frame that the tree, the calls and the tables share. `children` are its rows. */
+export function Grid({
+  labels,
+  layout,
+  sorting = { order: "desc" },
+  onSort,
+  children,
+  ...table
+}: GridProps) {
+  const { metrics, paired } = layout;
+  const widths = metricWidths(layout);
+  const minWidth = widths.reduce(
+    (sum, width) => sum + width,
+    FIRST_LABEL_WIDTH + LABEL_WIDTH * (labels.length - 1),
+  );
+  const sortable = (sort: string, first: Sorting["order"] = "desc") => ({
+    order: sorting.sort === sort ? sorting.order : undefined,
+    onSort: onSort && (() => onSort(toggled(sorting, sort, first))),
+  });
+  return (
+    <table className="grid" style={{ minWidth }} {...table}>
+      <colgroup>
+        {labels.map(({ key }, index) => (
+          <col key={key} style={index && key !== "shapes" ? { width: LABEL_WIDTH } : undefined} />
+        ))}
+        {widths.map((width, index) => (
+          <col key={index} style={{ width }} />
+        ))}
+      </colgroup>
+      <thead>
+        <tr>
+          {labels.map(({ key, label, description }, index) => (
+            <SortHeader
+              key={key}
+              className={index ? undefined : "pinned"}
+              rowSpan={paired ? 2 : 1}
+              tip={description}
+              {...sortable(key, "asc")}
+            >
+              {label}
+            </SortHeader>
+          ))}
+          {metrics.map(({ key, label, description }) =>
+            paired ? (
+              <th key={key} scope="colgroup" colSpan={3} className="group-start metric-name">
+                <Term label={label} description={description} />
+              </th>
+            ) : (
+              <SortHeader
+                key={key}
+                className="number"
+                tip={description}
+                {...sortable(`${key}.base`)}
+              >
+                {label}
+              </SortHeader>
+            ),
+          )}
+        </tr>
+        {paired && (
+          <tr className="sides">
+            {metrics.flatMap(({ key, label }) => [
+              <SortHeader
+                key={`${key}.base`}
+                className="number group-start"
+                name={`${label}, base`}
+                {...sortable(`${key}.base`)}
+              >
+                Base
+              </SortHeader>,
+              <SortHeader
+                key={`${key}.candidate`}
+                className="number"
+                name={`${label}, candidate`}
+                tip="Candidate"
+                {...sortable(`${key}.candidate`)}
+              >
+                Cand.
+              </SortHeader>,
+              <SortHeader
+                key={`${key}.delta`}
+                className="number"
+                name={`${label}, difference`}
+                tip={`Candidate less base.${onSort ? " Click to sort by size, by increase or by decrease." : ""}`}
+                order={
+                  [`${key}.delta`, `${key}.abs_delta`].includes(sorting.sort ?? "")
+                    ? sorting.order
+                    : undefined
+                }
+                onSort={onSort && (() => onSort(nextDeltaSorting(sorting, key)))}
+              >
+                {sorting.sort === `${key}.abs_delta` ? "|Δ|" : "Δ"}
+              </SortHeader>,
+            ])}
+          </tr>
+        )}
+      </thead>
+      <tbody>{children}</tbody>
+    </table>
+  );
+}

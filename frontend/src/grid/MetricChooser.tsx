@@ -1,0 +1,27 @@
+import type { Column } from "../api/types";
+import { useUrl } from "../lib/url";
+import { Popover } from "../ui/Popover";
+
+export function MetricChooser({ available, chosen }: { available: Column[]; chosen: Column[] }) {
+  const url = useUrl();
+  if (available.length < 2) return null;
+  const toggle = (metric: Column) => {
+    const next = available.filter((other) => chosen.includes(other) !== (other === metric));
+    url.replace({ metrics: next.map(({ key }) => key).join(",") });
+  };
+  return (
+    <Popover label={`Metrics: ${chosen.length} of ${available.length}`}>
+      {available.map((metric) => (
+        <label key={metric.key} className="option" title={metric.description}>
+          <input
+            type="checkbox"
+            checked={chosen.includes(metric)}
+            disabled={chosen.length === 1 && chosen[0] === metric}
+            onChange={() => toggle(metric)}
+          />
+          {metric.label}
+        </label>
+      ))}
+    </Popover>
+  );
+}

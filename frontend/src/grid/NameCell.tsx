@@ -1,0 +1,80 @@
+import type { ReactNode } from "react";
+import type { RowStatus, TreeRow } from "../api/types";
+import { Icon } from "../ui/Icon";
+
+const INDENT = 14;
+const KINDS: Partial<Record<TreeRow["kind"], string>> = {
+  kernel: "A kernel on the device.",
+  collective: "A communication kernel.",
+  copy: "A copy or memset on the device.",
+  bucket: "Work that no recorded op launched.",
+};
+
+export const indentOf = (depth: number) => ({ paddingLeft: 6 + depth * INDENT });
+
+export function StatusBadge({ status }: { status: RowStatus }) {
+  if (status === "paired") return null;
+  return (
+    <span
+      className={`badge ${status}`}
+      data-tip={`Only the ${status === "added" ? "candidate" : "base"} has it.`}
+    >
+      {status}
+    </span>
+  );
+}
+
+interface NameCellProps {
+  row: Pick<TreeRow, "name" | "kind" | "status" | "candidate_name">;
+  depth: number;
+  /** Undefined for a leaf. */
+  expanded: boolean | undefined;
+  onToggle: () => void;
+  /** Leaves the toggle out of the tab order, where arrow keys do its job. */
+  keyboardHandled?: boolean;
+  children?: ReactNode;
+}
+
+export function NameCell({
+  row,
+  depth,
+  expanded,
+  onToggle,
+  keyboardHandled,
+  children,
+}: NameCellProps) {
+  const name = row.candidate_name ? `${row.name} → ${row.candidate_name}` : row.name;
+  return (
+    <td className="pinned" style={indentOf(depth)}>
+      <div className="name-cell">
+        {expanded === undefined ? (
+          <span className="twisty" />
+        ) : (
+          <button
+            className="twisty"
+            tabIndex={keyboardHandled ? -1 : 0}
+            aria-expanded={expanded}
+            aria-label={expanded ? "Collapse" : "Expand"}
+            onClick={(event) => {
+              event.stopPropagation();
+              onToggle();
+            }}
+            onDoubleClick={(event) => event.stopPropagation()}
+          >
+            <Icon name="chevron" />
+          </button>
+        )}
+        {KINDS[row.kind] && (
+          <span className="badge kind" data-tip={KINDS[row.kind]}>
+            {row.kind}
+          </span>
+        )}
+        <span className="ellipsis name" title={name}>
+          {name}
+        </span>
+        <StatusBadge status={row.status} />
+        {children}
+      </div>
+    </td>
+  );
+}

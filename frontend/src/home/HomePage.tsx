@@ -1,0 +1,48 @@
+import { useQuery } from "@tanstack/react-query";
+import { runsQuery } from "../api/runs";
+import { RunList } from "../runlist/RunList";
+import { useTitle } from "../shell/useTitle";
+import { Icon } from "../ui/Icon";
+import { Loaded } from "../ui/states";
+import { UploadButtons } from "../upload/UploadButtons";
+import { ExampleBanner } from "./ExampleBanner";
+
+const RECORDING = `with torch.profiler.profile(record_shapes=True, profile_memory=True) as prof:
+    for batch in batches:
+        train_step(batch)
+        prof.step()
+prof.export_chrome_trace("before.json.gz")`;
+
+export function HomePage() {
+  useTitle("Runs");
+  const anyRun = useQuery(runsQuery({ limit: 1 }));
+  return (
+    <Loaded query={anyRun}>
+      {({ total }) =>
+        total ? (
+          <>
+            <header className="page-head">
+              <h1>Runs</h1>
+              <p className="hint">
+                Tick two runs to compare them. Drop profiles or folders anywhere to add more.
+              </p>
+            </header>
+            <ExampleBanner />
+            <RunList />
+          </>
+        ) : (
+          <section className="welcome">
+            <Icon name="upload" />
+            <h1>Drop two profiles to see what changed, and why</h1>
+            <p className="hint">
+              Traces from torch.profiler on NVIDIA, AMD or CPU, and Ascend exports, as files,
+              archives or folders.
+            </p>
+            <UploadButtons />
+            <pre>{RECORDING}</pre>
+          </section>
+        )
+      }
+    </Loaded>
+  );
+}

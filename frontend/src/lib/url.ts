@@ -1,0 +1,55 @@
+/** View state lives in the address, so that every view can be shared and Back works. */
+import { useNavigate, useSearchParams } from "react-router";
+
+export type Changes = Record<string, string | number | null | undefined>;
+
+/** A query string with `changes` applied. An empty value removes its key. */
+export function withChanges(search: string | URLSearchParams, changes: Changes): string {
+  const params = new URLSearchParams(search);
+  for (const [key, value] of Object.entries(changes)) {
+    if (value == null || value === "") params.delete(key);
+    else params.set(key, String(value));
+  }
+  const text = params.toString();
+  return text && `?${text}`;
+}
+
+export function numberParam(params: URLSearchParams, key: string): number | undefined {
+  const text = params.get(key);
+  return text && Number.isFinite(Number(text)) ? Number(text) : undefined;
+}
+
+export function useUrl() {
+  const [params] = useSearchParams();
+  const navigate = useNavigate();
+  // Reads the live address, because a debounced change may come after others.
+  const go = (changes: Changes, replace: boolean) =>
+    void navigate({ search: withChanges(location.search, changes) }, { replace });
+  return {
+    params,
+    text: (key: string) => params.get(key) || undefined,
+    number: (key: string) => numberParam(params, key),
+    link: (changes: Changes) => ({ search: withChanges(params, changes) }),
+    push: (changes: Changes) => go(changes, false),
+    /** For changes too small to be a stop of the Back button. */
+    replace: (changes: Changes) => go(changes, true),
+  };
+}
+
+/** Clears what belongs to one table or tree, for a link that leads to another. */
+export const FRESH_VIEW: Changes = {
+  table: null,
+  sort: null,
+  order: null,
+  search: null,
+  page: null,
+  metrics: null,
+};
+
+export const comparePath = (
+  base: number | number[],
+  candidate: number | number[],
+  query: Changes = {},
+) => `/compare/${String(base)}/${String(candidate)}${withChanges("", query)}`;
+
+export const projectPath = (name: string) => `/projects/${encodeURIComponent(name)}`;

@@ -1,0 +1,89 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link, useNavigate, useParams } from "react-router";
+import { projectQuery, trendChartQuery } from "../api/projects";
+import { runQuery, runsQuery } from "../api/runs";
+import { Chart } from "../charts/Chart";
+import { plural } from "../lib/format";
+import { comparePath, useUrl } from "../lib/url";
+import { RunList } from "../runlist/RunList";
+import { useTitle } from "../shell/useTitle";
+import { Card } from "../ui/Card";
+import { Loaded } from "../ui/states";
+
+export function ProjectPage() {
+  const { name = "" } = useParams();
+  useTitle(name);
+  const url = useUrl();
+  const navigate = useNavigate();
+  const project = useQuery(projectQuery(name));
+  const branch = url.text("git_branch");
+  const trend = useQuery(trendChartQuery(name, branch));
+  const recent = useQuery(runsQuery({ project: name, status: "ready" })).data?.items ?? [];
+  const branches = [
+    ...new Set([branch, ...recent.map((run) => run.git_branch)].flatMap((value) => value ?? [])),
+  ];
+  const latest = recent[0]?.id;
+
+  function openPoint(point: unknown) {
+    const [run, previous] = point as [number, number | null];
+    void navigate(previous === null ? `/runs/${run}` : comparePath(previous, run));
+  }
+
+  return (
+    <Loaded query={project}>
+      {({ run_count, baseline_run_id: baseline }) => (
+        <>
+          <header className="row">
+            <div className="grow">
+              <h1>{name}</h1>
+              <p className="hint">
+                {plural(run_count, "run")} ·{" "}
+                {baseline === null ? (
+                  "no baseline: open a run to pin it"
+                ) : (
+                  <BaselineLink id={baseline} />
+                )}{" "}
+                · profiles dropped here join this project
+              </p>
+            </div>
+            {branches.length > 0 && (
+              <select
+                aria-label="Branch of the trend"
+                value={branch ?? ""}
+                onChange={({ target }) => url.push({ git_branch: target.value })}
+              >
+                <option value="">All branches</option>
+                {branches.map((value) => (
+                  <option key={value} value={value}>
+                    {value}
+                  </option>
+                ))}
+              </select>
+            )}
+            {baseline !== null && latest !== undefined && latest !== baseline && (
+              <Link className="button primary" to={comparePath(baseline, latest)}>
+                Compare latest with baseline
+              </Link>
+            )}
+          </header>
+          <Card
+            title="Trend"
+            hint="Click a point to compare it with the one before. A star marks the baseline."
+          >
+            <Chart figure={trend} onPick={openPoint} />
+          </Card>
+          <RunList project={name} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function BaselineLink({ id }: { id: number }) {
+  const run = useQuery(runQuery(id)).data;
+  return (
+    <>
+      baseline <Link to={`/runs/${id}`}>{run?.name ?? `#${id}`}</Link>
+    </>
+  );
+}

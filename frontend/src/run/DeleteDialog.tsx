@@ -1,0 +1,34 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useNavigate } from "react-router";
+import { deleteRun } from "../api/runs";
+import type { Run } from "../api/types";
+import { Dialog } from "../ui/Dialog";
+import { Failure } from "../ui/states";
+
+export function DeleteDialog({ run, onClose }: { run: Run; onClose: () => void }) {
+  const navigate = useNavigate();
+  const client = useQueryClient();
+  const removal = useMutation({
+    mutationFn: () => deleteRun(run.id),
+    // The run's page must not ask for it again, so the next page does the refetching.
+    onSuccess: async () => {
+      await client.invalidateQueries({ refetchType: "none" });
+      await navigate("/", { replace: true });
+    },
+  });
+  return (
+    <Dialog title="Delete this run?" onClose={onClose}>
+      <p>
+        <strong>{run.name}</strong> and its uploaded file will be removed for good. Links to its
+        comparisons will stop working.
+      </p>
+      <Failure error={removal.error} />
+      <footer>
+        <button onClick={onClose}>Cancel</button>
+        <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
+          Delete run
+        </button>
+      </footer>
+    </Dialog>
+  );
+}

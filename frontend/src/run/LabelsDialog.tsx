@@ -1,0 +1,75 @@
+import { useQuery } from "@tanstack/react-query";
+import { projectsQuery } from "../api/projects";
+import { updateRun } from "../api/runs";
+import type { Run, RunLabels } from "../api/types";
+import { useChange } from "../api/useChange";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+
+const labelsFrom = (read: (name: string) => string): RunLabels => ({
+  name: read("name"),
+  project: read("project") || null,
+  git_commit: read("git_commit") || null,
+  git_branch: read("git_branch") || null,
+  tags: read("tags")
+    .split(",")
+    .map((tag) => tag.trim())
+    .filter(Boolean),
+  notes: read("notes"),
+  units_per_step: read("units_per_step") ? Number(read("units_per_step")) : null,
+  unit: read("unit") || null,
+});
+
+export function LabelsDialog({ run, onClose }: { run: Run; onClose: () => void }) {
+  const save = useChange((labels: RunLabels) => updateRun(run.id, labels));
+  const projects = useQuery(projectsQuery).data?.items ?? [];
+  return (
+    <Dialog title="Edit run" onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={onSubmitted((read) => save.mutate(labelsFrom(read), { onSuccess: onClose }))}
+      >
+        <Field label="Name" name="name" defaultValue={run.name} required />
+        <div className="two-columns">
+          <Field label="Project" name="project" defaultValue={run.project ?? ""} list="projects" />
+          <Field label="Tags, with commas" name="tags" defaultValue={run.tags.join(", ")} />
+          <Field label="Commit" name="git_commit" defaultValue={run.git_commit ?? ""} />
+          <Field label="Branch" name="git_branch" defaultValue={run.git_branch ?? ""} />
+          <Field
+            label="Units per step"
+            name="units_per_step"
+            type="number"
+            step="any"
+            min={0}
+            defaultValue={run.units_per_step ?? ""}
+          />
+          <Field
+            label="Unit"
+            name="unit"
+            placeholder="sample or token"
+            defaultValue={run.unit ?? ""}
+          />
+        </div>
+        <datalist id="projects">
+          {projects.map(({ name }) => (
+            <option key={name} value={name} />
+          ))}
+        </datalist>
+        <label className="field">
+          Notes
+          <textarea name="notes" rows={3} defaultValue={run.notes} />
+        </label>
+        <Failure error={save.error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button className="primary" disabled={save.isPending}>
+            Save
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

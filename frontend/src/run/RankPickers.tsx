@@ -1,0 +1,35 @@
+import { useQuery } from "@tanstack/react-query";
+import { summaryQuery } from "../api/runs";
+import type { Run, Side } from "../api/types";
+import { SIDE_LABELS } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { NumberSelect } from "../ui/fields";
+
+/** Rows and calls have other ids on another rank. */
+const NO_SELECTION = { node: null, base_op: null, candidate_op: null, page: null };
+
+export function RankPickers({ run, side }: { run: Run; side?: Side }) {
+  const url = useUrl();
+  const [rankKey, deviceKey] = side ? [`${side}_rank`, `${side}_device`] : ["rank", "device"];
+  const rank = url.number(rankKey);
+  const summary = useQuery(summaryQuery({ id: run.id, rank })).data;
+  const owner = side && SIDE_LABELS[side];
+  return (
+    <>
+      <NumberSelect
+        label="Rank"
+        owner={owner}
+        options={run.detected?.ranks ?? []}
+        value={rank}
+        onChange={(value) => url.push({ ...NO_SELECTION, [rankKey]: value, [deviceKey]: null })}
+      />
+      <NumberSelect
+        label="Device"
+        owner={owner}
+        options={summary?.device_ids ?? []}
+        value={url.number(deviceKey) ?? summary?.device_id}
+        onChange={(value) => url.push({ ...NO_SELECTION, [deviceKey]: value })}
+      />
+    </>
+  );
+}

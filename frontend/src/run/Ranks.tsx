@@ -1,0 +1,117 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { ranksQuery, runChartQuery } from "../api/runs";
+import { Chart } from "../charts/Chart";
+import { duration, size } from "../lib/format";
+import { TERMS } from "../lib/terms";
+import { comparePath, useUrl } from "../lib/url";
+import { Card } from "../ui/Card";
+import { NumberSelect } from "../ui/fields";
+import { Term } from "../ui/figures";
+import { Pager, usePaging } from "../ui/Pager";
+import { Loaded } from "../ui/states";
+
+const PAGE_SIZE = 64;
+const PARTS = ["compute", "exposed_comm", "idle", "collective", "wait", "transfer"] as const;
+const WAIT_METHODS = {
+  vendor: "The profiler measured the transfer of each collective. The rest is waiting.",
+  shortest_rank:
+    "The quickest rank's duration of each collective is taken as its transfer. The rest is waiting.",
+};
+
+export function Ranks({
+  runId,
+  ranks,
+  steps,
+}: {
+  runId: number;
+  ranks: number[];
+  steps: string | undefined;
+}) {
+  const url = useUrl();
+  const overview = useQuery(ranksQuery(runId, { steps, ...usePaging(PAGE_SIZE) }));
+  const chart = useQuery(runChartQuery({ id: runId, steps }, "ranks"));
+  return (
+    <Loaded query={overview}>
+      {(page) => {
+        const base = url.number("base_rank") ?? ranks.find((rank) => rank !== page.straggler);
+        return (
+          <>
+            <Card title={page.text} hint={page.wait_method && WAIT_METHODS[page.wait_method]}>
+              <Chart figure={chart} />
+            </Card>
+            <section className="card">
+              <div className="toolbar">
+                <span className="hint grow">Means per step</span>
+                <span className="hint">Compare against</span>
+                <NumberSelect
+                  label="Rank"
+                  owner="Base"
+                  options={ranks}
+                  value={base}
+                  onChange={(base_rank) => url.replace({ base_rank })}
+                />
+              </div>
+              <table className="list" aria-label="Ranks">
+                <thead>
+                  <tr>
+                    <th>Rank</th>
+                    {(["step", ...PARTS, "peak"] as const).map((key) => (
+                      <th key={key} className="number">
+                        <Term {...TERMS[key]} />
+                      </th>
+                    ))}
+                    <th>
+                      <span className="visually-hidden">Compare</span>
+                    </th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {page.items.map((figures) => (
+                    <tr key={figures.rank}>
+                      <td>
+                        <div className="row">
+                          <Link to={`/runs/${runId}?rank=${figures.rank}`}>
+                            Rank {figures.rank}
+                          </Link>
+                          {figures.rank === page.straggler && (
+                            <span
+                              className="badge caution"
+                              data-tip="The other ranks wait for this one."
+                            >
+                              straggler
+                            </span>
+                          )}
+                        </div>
+                      </td>
+                      {(["wall", ...PARTS] as const).map((part) => (
+                        <td key={part} className="number">
+                          {duration(figures[`${part}_us`])}
+                        </td>
+                      ))}
+                      <td className="number">{size(figures.peak_allocated_bytes)}</td>
+                      <td className="number">
+                        {figures.rank !== base && (
+                          <Link
+                            to={comparePath(runId, runId, {
+                              base_rank: base,
+                              candidate_rank: figures.rank,
+                              steps,
+                            })}
+                          >
+                            Compare with rank {base}
+                          </Link>
+                        )}
+                      </td>
+                    </tr>
+                  ))}
+                </tbody>
+              </table>
+              <Pager page={page} />
+            </section>
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,42 @@
+import { useState } from "react";
+import { setBaseline } from "../api/projects";
+import { runFileUrl } from "../api/runs";
+import type { Run } from "../api/types";
+import { useChange } from "../api/useChange";
+import { Failure } from "../ui/states";
+import { CompareWithDialog } from "./CompareWithDialog";
+import { DeleteDialog } from "./DeleteDialog";
+import { LabelsDialog } from "./LabelsDialog";
+
+const DIALOGS = { edit: LabelsDialog, delete: DeleteDialog, compare: CompareWithDialog };
+
+export function RunActions({ run }: { run: Run }) {
+  const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
+  const pin = useChange((project: string) => setBaseline(project, run.is_baseline ? null : run.id));
+  const OpenDialog = dialog && DIALOGS[dialog];
+  return (
+    <div className="row">
+      <Failure error={pin.error} />
+      <button onClick={() => setDialog("edit")}>Edit</button>
+      <a className="button" href={runFileUrl(run.id)} download>
+        Download
+      </a>
+      <button onClick={() => setDialog("delete")}>Delete</button>
+      {run.status === "ready" && (
+        <>
+          <button
+            disabled={!run.project || pin.isPending}
+            title={run.project ? undefined : "Give the run a project first."}
+            onClick={() => run.project && pin.mutate(run.project)}
+          >
+            {run.is_baseline ? "Unpin baseline" : "Pin as baseline"}
+          </button>
+          <button className="primary" onClick={() => setDialog("compare")}>
+            Compare with…
+          </button>
+        </>
+      )}
+      {OpenDialog && <OpenDialog run={run} onClose={() => setDialog(null)} />}
+    </div>
+  );
+}

@@ -1,0 +1,130 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link, useParams } from "react-router";
+import { runQuery, summaryQuery } from "../api/runs";
+import type { Run } from "../api/types";
+import type { Subject } from "../api/views";
+import { dateTime, deviceOf } from "../lib/format";
+import { projectPath, useUrl } from "../lib/url";
+import { NotFoundPage } from "../shell/NotFoundPage";
+import { useTitle } from "../shell/useTitle";
+import { TablesView } from "../tables/TablesView";
+import { TreeView } from "../tree/TreeView";
+import { Warnings } from "../ui/Notices";
+import { Failure, Loaded } from "../ui/states";
+import { type Tab, Tabs } from "../ui/Tabs";
+import { AnalysisProgress } from "./AnalysisProgress";
+import { Overview } from "./Overview";
+import { RankPickers } from "./RankPickers";
+import { Ranks } from "./Ranks";
+import { RunActions } from "./RunActions";
+import { RunBadges } from "./RunBadges";
+import { RunCalls } from "./RunCalls";
+
+export function RunPage() {
+  const id = Number(useParams().id);
+  return Number.isInteger(id) ? <KnownRun id={id} /> : <NotFoundPage />;
+}
+
+function KnownRun({ id }: { id: number }) {
+  const query = useQuery(runQuery(id));
+  useTitle(query.data?.name);
+  return (
+    <Loaded query={query}>
+      {(run) => (
+        <>
+          <header className="row">
+            <div className="grow">
+              <div className="row wrap">
+                <h1>{run.name}</h1>
+                <RunBadges run={run} />
+              </div>
+              <p className="hint">
+                Run #{run.id}
+                {run.project && (
+                  <>
+                    {" "}
+                    in <Link to={projectPath(run.project)}>{run.project}</Link>
+                  </>
+                )}
+                {run.detected && ` · ${deviceOf(run)}`} · uploaded {dateTime(run.created_at)}
+              </p>
+            </div>
+            <RunActions run={run} />
+          </header>
+          {run.status === "ready" ? (
+            <RunViews run={run} />
+          ) : run.status === "failed" ? (
+            <Failure error={run.error} />
+          ) : (
+            <div className="card state">
+              <AnalysisProgress run={run} />
+            </div>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function RunViews({ run }: { run: Run }) {
+  const url = useUrl();
+  const query = { rank: url.number("rank"), device: url.number("device") };
+  const rank = { id: run.id, ...query };
+  const steps = url.text("steps");
+  const summary = useQuery(summaryQuery(rank));
+  const stepIds = summary.data?.steps.map(({ id }) => id) ?? [];
+  const subject: Subject = { kind: "run", path: { run_id: run.id }, query: { ...query, steps } };
+  const tabs: Tab[] = [
+    {
+      id: "overview",
+      label: "Overview",
+      content: (
+        <Loaded query={summary}>
+          {(data) => <Overview run={run} rank={rank} summary={data} />}
+        </Loaded>
+      ),
+    },
+    { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
+    {
+      id: "calls",
+      label: "Calls",
+      content: <Loaded query={summary}>{() => <RunCalls rank={rank} stepIds={stepIds} />}</Loaded>,
+    },
+    { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
+  ];
+  const ranks = run.detected?.ranks ?? [];
+  if (ranks.length > 1)
+    tabs.push({
+      id: "ranks",
+      label: "Ranks",
+      content: <Ranks runId={run.id} ranks={ranks} steps={steps === "file" ? undefined : steps} />,
+    });
+
+  const actions = (
+    <>
+      {["tree", "tables"].includes(url.text("tab") ?? "") && (
+        <select
+          aria-label="Steps"
+          value={steps ?? ""}
+          onChange={({ target }) => url.push({ steps: target.value, page: null })}
+        >
+          <option value="">Mean per step, without warm-up</option>
+          <option value="all">Mean per step, all steps</option>
+          <option value="file">Totals of the whole file</option>
+          {stepIds.map((id) => (
+            <option key={id} value={id}>
+              Step {id}
+            </option>
+          ))}
+        </select>
+      )}
+      {url.text("tab") !== "ranks" && <RankPickers run={run} />}
+    </>
+  );
+  return (
+    <>
+      <Warnings texts={run.detected?.warnings ?? []} />
+      <Tabs tabs={tabs} actions={actions} />
+    </>
+  );
+}

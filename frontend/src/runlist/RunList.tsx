@@ -1,0 +1,114 @@
+import { useQuery } from "@tanstack/react-query";
+import { projectsQuery } from "../api/projects";
+import { runsQuery } from "../api/runs";
+import { toggled, useSorting } from "../grid/sorting";
+import { plural } from "../lib/format";
+import { TERMS } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { SearchBox } from "../ui/fields";
+import { Pager, usePaging } from "../ui/Pager";
+import { SortHeader } from "../ui/SortHeader";
+import { Empty, Loaded } from "../ui/states";
+import { RunRow } from "./RunRow";
+import { SelectionBar, useSelection } from "./SelectionBar";
+
+const PAGE_SIZE = 50;
+const SORTS = ["created_at", "name", "step_us", "peak_allocated_bytes"] as const;
+
+/** All runs, or those of one project. */
+export function RunList({ project: fixedProject }: { project?: string }) {
+  const url = useUrl();
+  const selection = useSelection();
+  const [{ sort: asked, order }, onSort] = useSorting();
+  const sort = SORTS.find((key) => key === asked) ?? "created_at";
+  const search = url.text("search") ?? "";
+  const project = fixedProject ?? url.text("project");
+  const runs = useQuery(runsQuery({ search, project, sort, order, ...usePaging(PAGE_SIZE) }));
+  const projects = useQuery(projectsQuery).data?.items ?? [];
+  const sortable = (key: typeof sort) => ({
+    order: key === sort ? order : undefined,
+    onSort: () => onSort(toggled({ sort, order }, key, key === "name" ? "asc" : "desc")),
+  });
+  return (
+    <>
+      <section className="card">
+        <div className="toolbar">
+          <SearchBox
+            label="Search runs"
+            value={search}
+            onChange={(text) => url.replace({ search: text, page: null })}
+          />
+          {!fixedProject && projects.length > 0 && (
+            <select
+              aria-label="Project"
+              value={project ?? ""}
+              onChange={({ target }) => url.push({ project: target.value, page: null })}
+            >
+              <option value="">All projects</option>
+              {projects.map(({ name }) => (
+                <option key={name} value={name}>
+                  {name}
+                </option>
+              ))}
+            </select>
+          )}
+          <span className="grow" />
+          {runs.data && <span className="hint">{plural(runs.data.total, "run")}</span>}
+        </div>
+        <Loaded query={runs}>
+          {(page) => (
+            <>
+              {page.items.length ? (
+                <table className="list" aria-label="Runs">
+                  <thead>
+                    <tr>
+                      <th className="tick">
+                        <span className="visually-hidden">Selected</span>
+                      </th>
+                      <SortHeader {...sortable("name")}>Name</SortHeader>
+                      <th>Project</th>
+                      <th>Device</th>
+                      <SortHeader
+                        className="number"
+                        tip={TERMS.step.description}
+                        {...sortable("step_us")}
+                      >
+                        {TERMS.step.label}
+                      </SortHeader>
+                      <SortHeader
+                        className="number"
+                        tip={TERMS.peak.description}
+                        {...sortable("peak_allocated_bytes")}
+                      >
+                        {TERMS.peak.label}
+                      </SortHeader>
+                      <SortHeader className="number" {...sortable("created_at")}>
+                        Uploaded
+                      </SortHeader>
+                    </tr>
+                  </thead>
+                  <tbody>
+                    {page.items.map((run) => (
+                      <RunRow
+                        key={run.id}
+                        run={run}
+                        side={selection.sideOf(run)}
+                        onTick={() => selection.toggle(run)}
+                      />
+                    ))}
+                  </tbody>
+                </table>
+              ) : (
+                <Empty title="No run matches">
+                  Search looks at names, projects, commits, branches, tags and devices.
+                </Empty>
+              )}
+              <Pager page={page} />
+            </>
+          )}
+        </Loaded>
+      </section>
+      <SelectionBar selection={selection} />
+    </>
+  );
+}

@@ -1,0 +1,64 @@
+import { Link } from "react-router";
+import type { Run, Side } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { dateTime, deviceOf, duration, MISSING, size } from "../lib/format";
+import { projectPath } from "../lib/url";
+import { AnalysisProgress } from "../run/AnalysisProgress";
+import { RunBadges } from "../run/RunBadges";
+
+export function RunRow({
+  run,
+  side,
+  onTick,
+}: {
+  run: Run;
+  side: Side | undefined;
+  onTick: () => void;
+}) {
+  return (
+    <tr className={side && "ticked"}>
+      <td className="tick">
+        <input
+          type="checkbox"
+          aria-label={`Select ${run.name}`}
+          checked={Boolean(side)}
+          disabled={run.status !== "ready"}
+          onChange={onTick}
+        />
+      </td>
+      <td>
+        <div className="row wrap">
+          <Link className="run-name" to={`/runs/${run.id}`}>
+            {run.name}
+          </Link>
+          <span className="quiet">#{run.id}</span>
+          <RunBadges run={run} />
+          {side && <SideLabel side={side} />}
+        </div>
+      </td>
+      <td>
+        {run.project ? (
+          <Link to={projectPath(run.project)}>{run.project}</Link>
+        ) : (
+          <span className="quiet">{MISSING}</span>
+        )}
+      </td>
+      {run.status === "ready" ? (
+        <>
+          <td>{deviceOf(run)}</td>
+          <td className="number">{duration(run.step_us)}</td>
+          <td className="number">{size(run.peak_allocated_bytes)}</td>
+        </>
+      ) : (
+        <td colSpan={3} className="unfinished">
+          {run.status === "failed" ? (
+            <span className="worse">{run.error}</span>
+          ) : (
+            <AnalysisProgress run={run} />
+          )}
+        </td>
+      )}
+      <td className="number hint">{dateTime(run.created_at)}</td>
+    </tr>
+  );
+}

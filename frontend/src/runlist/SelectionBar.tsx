@@ -1,0 +1,74 @@
+import { useState } from "react";
+import { Link } from "react-router";
+import type { Run, Side } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { SIDES } from "../lib/terms";
+import { comparePath } from "../lib/url";
+import { IconButton } from "../ui/Icon";
+
+const opposite = (side: Side): Side => (side === "base" ? "candidate" : "base");
+
+/** Ticked runs with their sides. A run joins the base while that is empty, else the candidate. */
+export function useSelection() {
+  const [ticked, setTicked] = useState<{ run: Run; side: Side }[]>([]);
+  const on = (side: Side) => ticked.filter((entry) => entry.side === side).map(({ run }) => run);
+  const sideOf = ({ id }: Run) => ticked.find(({ run }) => run.id === id)?.side;
+  return {
+    count: ticked.length,
+    on,
+    sideOf,
+    toggle: (run: Run) =>
+      setTicked(
+        sideOf(run)
+          ? ticked.filter((entry) => entry.run.id !== run.id)
+          : [...ticked, { run, side: on("base").length ? "candidate" : "base" }],
+      ),
+    move: (moved: Run) =>
+      setTicked(
+        ticked.map(({ run, side }) => ({ run, side: run === moved ? opposite(side) : side })),
+      ),
+    swap: () => setTicked(ticked.map(({ run, side }) => ({ run, side: opposite(side) }))),
+    clear: () => setTicked([]),
+  };
+}
+
+export function SelectionBar({ selection }: { selection: ReturnType<typeof useSelection> }) {
+  if (!selection.count) return null;
+  const ids = (side: Side) => selection.on(side).map(({ id }) => id);
+  const runsOn = (side: Side) => (
+    <div className="row wrap" role="group" aria-label={`Runs of the ${side}`}>
+      <SideLabel side={side} />
+      {selection.on(side).map((run) => (
+        <button
+          key={run.id}
+          className="chip ellipsis"
+          data-tip={`Move to the ${opposite(side)}`}
+          onClick={() => selection.move(run)}
+        >
+          {run.name}
+        </button>
+      ))}
+      {!ids(side).length && <span className="hint">Tick another run</span>}
+    </div>
+  );
+  return (
+    <section className="selection-bar" aria-label="Selection">
+      {runsOn("base")}
+      <IconButton icon="swap" label="Swap sides" onClick={selection.swap} />
+      {runsOn("candidate")}
+      <span className="grow hint">
+        {selection.count > 2 && "Runs on one side are pooled. Click a run to move it."}
+      </span>
+      <button onClick={selection.clear}>Clear</button>
+      {SIDES.every((side) => ids(side).length) ? (
+        <Link className="button primary" to={comparePath(ids("base"), ids("candidate"))}>
+          Compare
+        </Link>
+      ) : (
+        <button className="primary" disabled>
+          Compare
+        </button>
+      )}
+    </section>
+  );
+}

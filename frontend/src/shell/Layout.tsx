@@ -1,0 +1,43 @@
+import { useEffect } from "react";
+import { Link, NavLink, Outlet, useLocation } from "react-router";
+import { IconButton } from "../ui/Icon";
+import { Tooltips } from "../ui/Tooltips";
+import { UploadButtons } from "../upload/UploadButtons";
+import { UploadProvider } from "../upload/UploadProvider";
+import { toggleTheme } from "./theme";
+
+const SECTIONS = [
+  { to: "/", label: "Runs" },
+  { to: "/projects", label: "Projects" },
+];
+
+export function Layout() {
+  const { pathname } = useLocation();
+  useEffect(() => {
+    scrollTo(0, 0);
+  }, [pathname]);
+  return (
+    <UploadProvider>
+      <header className="top-bar">
+        <Link to="/" className="brand">
+          <img src="/favicon.svg" alt="" width={22} height={22} />
+          opdiff
+        </Link>
+        <nav aria-label="Sections">
+          {SECTIONS.map(({ to, label }) => (
+            <NavLink key={to} to={to}>
+              {label}
+            </NavLink>
+          ))}
+          <a href="/docs">API</a>
+        </nav>
+        <UploadButtons />
+        <IconButton icon="theme" label="Switch theme" onClick={toggleTheme} />
+      </header>
+      <main key={pathname} className="stack">
+        <Outlet />
+      </main>
+      <Tooltips />
+    </UploadProvider>
+  );
+}

@@ -1,0 +1,99 @@
+import { useQuery } from "@tanstack/react-query";
+import { type Subject, tableQuery } from "../api/views";
+import { Grid } from "../grid/Grid";
+import { MetricCells } from "../grid/MetricCells";
+import { MetricChooser } from "../grid/MetricChooser";
+import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
+import { StatusBadge } from "../grid/NameCell";
+import { useSorting } from "../grid/sorting";
+import { MISSING } from "../lib/format";
+import { useUrl } from "../lib/url";
+import { SearchBox } from "../ui/fields";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+
+const PAGE_SIZE = 100;
+/** About as many metrics as fit beside the names at 1280 px. */
+const FITTING_METRICS = { paired: 4, single: 8 };
+const LESSER_METRIC = /(min|max)_us$/;
+
+export function FlatTable({ subject, name }: { subject: Subject; name: string }) {
+  const url = useUrl();
+  const search = url.text("search") ?? "";
+  const [sorting, onSort] = useSorting();
+  const table = useQuery(
+    tableQuery(subject, name, { ...sorting, ...usePaging(PAGE_SIZE), search }),
+  );
+  const { columns = [], items = [], sort, description } = table.data ?? {};
+  const paired = subject.kind === "comparison";
+
+  const available = recordedMetrics(columns, items);
+  const usual = available.map(({ key }) => key).filter((key) => !LESSER_METRIC.test(key));
+  const defaults = [
+    ...usual.slice(0, FITTING_METRICS[paired ? "paired" : "single"]),
+    sort?.split(".")[0] ?? "",
+  ];
+  const layout = { metrics: useChosenMetrics(available, defaults), paired };
+  const bars = barsFor(layout, sort, items);
+  // The full name is too long for a column, so it is the name's tooltip.
+  const labels = columns.filter(
+    ({ key, unit }, index) =>
+      unit === "text" && key !== "full_name" && (!index || items.some((row) => row.labels[key])),
+  );
+
+  return (
+    <section className="card">
+      <div className="toolbar">
+        <SearchBox
+          label="Filter rows"
+          value={search}
+          onChange={(text) => url.replace({ search: text, page: null })}
+        />
+        <span className="hint grow">{description}</span>
+        <MetricChooser available={available} chosen={layout.metrics} />
+      </div>
+      <Loaded query={table} height={300}>
+        {(page) => (
+          <>
+            {items.length ? (
+              <div key={page.offset} className="scroller" aria-busy={table.isPlaceholderData}>
+                <Grid
+                  aria-label={page.title}
+                  labels={labels}
+                  layout={layout}
+                  sorting={{ ...sorting, sort }}
+                  onSort={onSort}
+                >
+                  {items.map((row, index) => (
+                    <tr key={index}>
+                      {labels.map(({ key }, place) => (
+                        <td key={key} className={place ? "hint" : "pinned"}>
+                          <div className="name-cell">
+                            <span
+                              className="ellipsis"
+                              title={(!place && row.labels.full_name) || row.labels[key]}
+                            >
+                              {row.labels[key] || MISSING}
+                            </span>
+                            {!place && <StatusBadge status={row.status} />}
+                          </div>
+                        </td>
+                      ))}
+                      <MetricCells layout={layout} row={row} bars={bars} />
+                    </tr>
+                  ))}
+                </Grid>
+              </div>
+            ) : (
+              <Empty title={search ? "No row matches the filter" : "No rows"}>
+                {!search &&
+                  "Nothing of this kind happened, or the profiler was not set to record it."}
+              </Empty>
+            )}
+            <Pager page={page} />
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}

@@ -1,0 +1,66 @@
+import { useQueryClient, type UseQueryResult } from "@tanstack/react-query";
+import { type Subject, treeSearchQuery } from "../api/views";
+import { count, plural } from "../lib/format";
+import { useUrl } from "../lib/url";
+import { SearchBox } from "../ui/fields";
+import { IconButton } from "../ui/Icon";
+
+interface TreeSearchProps {
+  subject: Subject;
+  matches: UseQueryResult<{ items: { id: string }[]; total: number }>;
+  selected: string | undefined;
+  onSelect: (id: string) => void;
+}
+
+export function TreeSearch({ subject, matches, selected, onSelect }: TreeSearchProps) {
+  const url = useUrl();
+  const client = useQueryClient();
+  const { items = [], total } = matches.data ?? {};
+  const position = items.findIndex(({ id }) => id === selected);
+
+  async function search(text: string) {
+    url.replace({ search: text });
+    if (!text.trim()) return;
+    const query = treeSearchQuery(subject, text.trim());
+    await client.prefetchQuery(query);
+    const first = client.getQueryData(query.queryKey)?.items[0];
+    if (first && new URLSearchParams(location.search).get("search") === text) onSelect(first.id);
+  }
+
+  function advance(backwards: boolean) {
+    const next = items.at(backwards ? Math.max(position, 0) - 1 : (position + 1) % items.length);
+    if (next) onSelect(next.id);
+  }
+
+  return (
+    <>
+      <SearchBox
+        label="Search ops and kernels"
+        value={url.text("search") ?? ""}
+        onChange={(text) => void search(text)}
+        onEnter={advance}
+      />
+      {total !== undefined && (
+        <>
+          <IconButton
+            icon="up"
+            label="Previous match"
+            disabled={!total}
+            onClick={() => advance(true)}
+          />
+          <IconButton
+            icon="down"
+            label="Next match"
+            disabled={!total}
+            onClick={() => advance(false)}
+          />
+          <span className="hint" role="status">
+            {position < 0
+              ? plural(total, "match", "matches")
+              : `${position + 1} of ${count(total)}`}
+          </span>
+        </>
+      )}
+    </>
+  );
+}

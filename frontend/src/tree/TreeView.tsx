@@ -1,0 +1,91 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type Subject, TREE_ROOT, treePageQuery, treeSearchQuery } from "../api/views";
+import { MetricChooser } from "../grid/MetricChooser";
+import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
+import { useSorting } from "../grid/sorting";
+import { useUrl } from "../lib/url";
+import { Empty, Failure, Loaded } from "../ui/states";
+import { NodePanel } from "./NodePanel";
+import { TreeGrid } from "./TreeGrid";
+import { TreeSearch } from "./TreeSearch";
+import { useTree } from "./useTree";
+
+const PAIRED_METRICS = ["wall_us", "device_us", "host_us", "calls", "allocated_bytes"];
+const RECORDED_ORDER = "order";
+
+/** Other ranks, steps or names give other rows, so the tree then starts afresh. */
+export function TreeView({ subject }: { subject: Subject }) {
+  return <SubjectTree key={JSON.stringify(subject)} subject={subject} />;
+}
+
+function SubjectTree({ subject }: { subject: Subject }) {
+  const url = useUrl();
+  const selected = url.text("node");
+  const select = (node: string | null) => url.replace({ node });
+  const [sorting, onSort] = useSorting();
+  const top = useQuery({
+    ...treePageQuery(subject, sorting, TREE_ROOT, 0),
+    placeholderData: keepPreviousData,
+  });
+  const tree = useTree(subject, sorting, selected);
+  const matches = useQuery(treeSearchQuery(subject, url.text("search")?.trim() ?? ""));
+
+  const paired = subject.kind === "comparison";
+  const available = top.data
+    ? recordedMetrics(top.data.columns, [top.data.parent, ...top.data.items])
+    : [];
+  const layout = {
+    metrics: useChosenMetrics(available, paired ? PAIRED_METRICS : available.map(({ key }) => key)),
+    paired,
+  };
+  const inRecordedOrder = sorting.sort === RECORDED_ORDER;
+
+  return (
+    <section className="card workspace">
+      <div className="toolbar">
+        <TreeSearch subject={subject} matches={matches} selected={selected} onSelect={select} />
+        <span className="grow" />
+        <label className="option">
+          <input
+            type="checkbox"
+            checked={inRecordedOrder}
+            onChange={() =>
+              onSort({ sort: inRecordedOrder ? undefined : RECORDED_ORDER, order: "desc" })
+            }
+          />
+          Execution order
+        </label>
+        <button
+          onClick={() => {
+            select(null);
+            tree.collapseAll();
+          }}
+        >
+          Collapse all
+        </button>
+        <MetricChooser available={available} chosen={layout.metrics} />
+      </div>
+      <Failure error={top.error ? null : (tree.error ?? matches.error)} />
+      <Loaded query={top}>
+        {(page) =>
+          page.total ? (
+            <TreeGrid
+              tree={tree}
+              total={page.parent}
+              layout={layout}
+              bars={barsFor(layout, page.sort, page.items)}
+              sorting={{ ...sorting, sort: page.sort }}
+              onSort={onSort}
+              selected={selected}
+              onSelect={select}
+              matched={new Set(matches.data?.items.map(({ id }) => id))}
+            />
+          ) : (
+            <Empty title="No ops or kernels ran in these steps" />
+          )
+        }
+      </Loaded>
+      {selected && <NodePanel subject={subject} id={selected} onSelect={select} />}
+    </section>
+  );
+}

@@ -1,0 +1,49 @@
+import type { QueryClient } from "@tanstack/react-query";
+import { nodeQuery, type Sorting, type Subject, TREE_ROOT, treePageQuery } from "../api/views";
+
+/** The open rows, each with the number of pages of its children to show. */
+export type Opened = Map<string, number>;
+
+const HEAVIEST_PATH_DEPTH = 10;
+
+/** What must be open to show one row. */
+export async function pathTo(
+  client: QueryClient,
+  subject: Subject,
+  sorting: Sorting,
+  id: string,
+): Promise<Opened> {
+  const { path } = await client.fetchQuery(nodeQuery(subject, id));
+  const ids = [TREE_ROOT, ...path.map((row) => row.id).filter((other) => other !== id), id];
+  const pagesUntil = async (parent: string, child: string | undefined) => {
+    for (let page = 0; ; page++) {
+      const { items, offset, total } = await client.fetchQuery(
+        treePageQuery(subject, sorting, parent, page),
+      );
+      if (offset + items.length >= total || items.some((row) => row.id === child))
+        return [parent, page + 1] as const;
+    }
+  };
+  return new Map(
+    await Promise.all(ids.slice(0, -1).map((parent, depth) => pagesUntil(parent, ids[depth + 1]))),
+  );
+}
+
+/** The first row of each level, which under the default sorting is the heaviest. */
+export async function firstPath(
+  client: QueryClient,
+  subject: Subject,
+  sorting: Sorting,
+): Promise<Opened> {
+  const opened: Opened = new Map();
+  let parent: string | undefined = TREE_ROOT;
+  while (parent && opened.size < HEAVIEST_PATH_DEPTH) {
+    opened.set(parent, 1);
+    const query = treePageQuery(subject, sorting, parent, 0);
+    const first: { id: string; child_count: number } | undefined = (
+      await client.fetchQuery(query)
+    ).items.find((row) => !row.wrapper);
+    parent = first?.child_count ? first.id : undefined;
+  }
+  return opened;
+}

@@ -1,0 +1,36 @@
+import { count } from "../lib/format";
+import { useUrl } from "../lib/url";
+
+/** The `offset` and `limit` for the page that the URL names. */
+export function usePaging(limit: number) {
+  const page = Math.max(1, Math.floor(useUrl().number("page") ?? 1));
+  return { offset: (page - 1) * limit, limit };
+}
+
+export function Pager({
+  page: { offset, limit, total },
+}: {
+  page: { offset: number; limit: number; total: number };
+}) {
+  const url = useUrl();
+  if (offset === 0 && total <= limit) return null;
+  const current = offset / limit + 1;
+  const turnTo = (page: number) => url.push({ page: page > 1 ? page : null });
+  return (
+    <nav className="pager" aria-label="Pages">
+      <span className="hint">
+        {count(Math.min(offset + 1, total))}–{count(Math.min(offset + limit, total))} of{" "}
+        {count(total)}
+      </span>
+      <button
+        disabled={offset === 0}
+        onClick={() => turnTo(Math.min(current - 1, Math.ceil(total / limit)))}
+      >
+        Previous
+      </button>
+      <button disabled={offset + limit >= total} onClick={() => turnTo(current + 1)}>
+        Next
+      </button>
+    </nav>
+  );
+}

@@ -1,0 +1,29 @@
+import type { ReactNode } from "react";
+import type { Order } from "../api/types";
+import { Icon } from "./Icon";
+
+interface SortHeaderProps {
+  /** Set on the column that the rows are sorted by. */
+  order?: Order;
+  onSort?: () => void;
+  tip?: string;
+  name?: string;
+  className?: string;
+  rowSpan?: number;
+  children: ReactNode;
+}
+
+export function SortHeader({ order, onSort, tip, name, children, ...cell }: SortHeaderProps) {
+  return (
+    <th scope="col" aria-sort={order && (order === "asc" ? "ascending" : "descending")} {...cell}>
+      {onSort ? (
+        <button className="sort" aria-label={name} data-tip={tip} onClick={onSort}>
+          {children}
+          {order && <Icon name={order === "asc" ? "up" : "down"} />}
+        </button>
+      ) : (
+        <span data-tip={tip}>{children}</span>
+      )}
+    </th>
+  );
+}

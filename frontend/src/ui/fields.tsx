@@ -1,0 +1,89 @@
+import { type ComponentProps, type FormEvent, useEffect, useRef, useState } from "react";
+import { Icon } from "./Icon";
+
+export function Field({ label, ...input }: { label: string } & ComponentProps<"input">) {
+  return (
+    <label className="field">
+      {label}
+      <input {...input} />
+    </label>
+  );
+}
+
+/** A submit handler that gets a reader of the form's trimmed text fields. */
+export const onSubmitted =
+  (handle: (read: (name: string) => string) => void) => (event: FormEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    handle((name) => (form.get(name) as string).trim());
+  };
+
+interface NumberSelectProps {
+  label: string;
+  /** Tells apart two selects with one label. */
+  owner?: string;
+  options: number[];
+  value: number | null | undefined;
+  onChange: (value: number) => void;
+}
+
+/** Shown only when there is a choice to make. */
+export function NumberSelect({ label, owner, options, value, onChange }: NumberSelectProps) {
+  if (options.length < 2) return null;
+  return (
+    <select
+      aria-label={owner ? `${owner} ${label.toLowerCase()}` : label}
+      value={value ?? options[0]}
+      onChange={({ target }) => onChange(Number(target.value))}
+    >
+      {options.map((option) => (
+        <option key={option} value={option}>
+          {label} {option}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+const TYPING_PAUSE_MS = 220;
+
+interface SearchBoxProps {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  onEnter?: (backwards: boolean) => void;
+}
+
+/** Reports its text once typing pauses. */
+export function SearchBox({ label, value, onChange, onEnter }: SearchBoxProps) {
+  const [draft, setDraft] = useState<string | null>(null);
+  const timer = useRef<number>(undefined);
+  useEffect(() => () => clearTimeout(timer.current), []);
+  const report = (text: string) => {
+    clearTimeout(timer.current);
+    onChange(text);
+    setDraft(null);
+  };
+  return (
+    <label className="search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        maxLength={500}
+        value={draft ?? value}
+        onChange={({ target: { value: text } }) => {
+          setDraft(text);
+          clearTimeout(timer.current);
+          timer.current = setTimeout(() => report(text), TYPING_PAUSE_MS);
+        }}
+        onKeyDown={({ key, shiftKey }) => {
+          if (key !== "Enter") return;
+          if (draft === null) onEnter?.(shiftKey);
+          else report(draft);
+        }}
+      />
+    </label>
+  );
+}

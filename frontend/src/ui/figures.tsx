@@ -1,0 +1,60 @@
+import type { ReactNode } from "react";
+import type { Cell, Unit } from "../api/types";
+import { percent, quantity } from "../lib/format";
+import type { Definition } from "../lib/terms";
+import { toneOf } from "../lib/tone";
+
+export function Term({ label, description }: Definition) {
+  return (
+    <span className="term" data-tip={description} tabIndex={0}>
+      {label}
+    </span>
+  );
+}
+
+export function Stat({
+  term,
+  detail,
+  children,
+}: {
+  term: Definition;
+  detail?: ReactNode;
+  children: ReactNode;
+}) {
+  return (
+    <div className="stat">
+      <dt>
+        <Term {...term} />
+      </dt>
+      <dd className="stat-value">{children}</dd>
+      {detail && <dd className="hint">{detail}</dd>}
+    </div>
+  );
+}
+
+/** A signed difference, with its share of the base and its margin in a tooltip. */
+export function Delta({
+  cell,
+  unit,
+  moreIsBetter,
+}: {
+  cell: Cell;
+  unit: Unit;
+  moreIsBetter?: boolean;
+}) {
+  const tone = toneOf(cell, moreIsBetter);
+  const { base, delta, margin } = cell;
+  const tip = [
+    delta && base && `${percent((delta / base) * 100, true)} of the base`,
+    delta &&
+      margin &&
+      `${tone === "quiet" ? "within" : "beyond"} noise of ±${quantity(margin, unit)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+  return (
+    <span className={`delta ${tone}`} data-tip={tip || undefined}>
+      {quantity(delta, unit, true)}
+    </span>
+  );
+}

@@ -1,0 +1,29 @@
+import { type ChangeEvent, use } from "react";
+import { Icon } from "../ui/Icon";
+import { UploadContext } from "./context";
+import { pickedFiles } from "./files";
+
+/** React's types lack this attribute. */
+const FOLDER_PICKER = { webkitdirectory: "" };
+
+export function UploadButtons() {
+  const upload = use(UploadContext);
+  function onChange({ target }: ChangeEvent<HTMLInputElement>) {
+    if (target.files?.length) upload(pickedFiles(target.files));
+    target.value = ""; // so that the same file can be picked again
+  }
+  return (
+    <div className="row">
+      <label className="button">
+        <Icon name="folder" />
+        Upload folder
+        <input type="file" className="visually-hidden" onChange={onChange} {...FOLDER_PICKER} />
+      </label>
+      <label className="button primary">
+        <Icon name="upload" />
+        Upload files
+        <input type="file" className="visually-hidden" multiple onChange={onChange} />
+      </label>
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+import { expect, test } from "vitest";
+import { planUploads } from "./plan";
+
+function plan(...paths: string[]) {
+  const { runs, maybeRanks } = planUploads(paths.map((path) => ({ path })));
+  return { runs: runs.map((files) => files.map(({ path }) => path)), maybeRanks };
+}
+
+test("loose traces are separate runs", () => {
+  expect(plan("v1.json", "v2.json")).toEqual({
+    runs: [["v1.json"], ["v2.json"]],
+    maybeRanks: false,
+  });
+});
+
+test("a folder is one run, without its litter", () => {
+  const { runs } = plan("a/t.json", "a/.DS_Store", "a/PROF_01/x", "a/FRAMEWORK/y", "a/u.json");
+  expect(runs).toEqual([["a/t.json", "a/u.json"]]);
+});
+
+test("the loose files of an Ascend export stay together", () => {
+  expect(plan("trace_view.json", "kernel_details.csv").runs).toHaveLength(1);
+});
+
+test("names that differ only in their rank raise the question", () => {
+  expect(plan("rank0.json", "rank1.json").maybeRanks).toBe(true);
+  expect(plan("old_rank0.json", "new_rank0.json").maybeRanks).toBe(false);
+});

@@ -1,0 +1,41 @@
+/** Decides which of the chosen files belong in one run. */
+
+export interface Located {
+  /** Relative, with forward slashes. */
+  path: string;
+}
+
+export interface Plan<T> {
+  runs: T[][];
+  /** The runs look like ranks of one run, which only the user can confirm. */
+  maybeRanks: boolean;
+}
+
+const LITTER = /(^|\/)(__MACOSX\/|\.git\/|\.ipynb_checkpoints\/|FRAMEWORK\/|\.DS_Store$|\._)/i;
+const RAW_ASCEND_DATA = /(^|\/)PROF_[^/]*\//;
+const ASCEND_SIDECAR =
+  /\.csv$|^(profiler_info.*|profiler_metadata|communication(_matrix)?)\.json$|^analysis\.db$/i;
+const RANK_LIKE = /rank[-_]?\d|_ascend_pt|^ascend_pytorch_profiler_\d|\.pt\.trace\.json/i;
+
+export const topName = ({ path }: Located) => path.split("/")[0] ?? path;
+
+export function planUploads<T extends Located>(chosen: T[]): Plan<T> {
+  const files = chosen.filter(({ path }) => !LITTER.test(path) && !RAW_ASCEND_DATA.test(path));
+  if (files.some(({ path }) => !path.includes("/") && ASCEND_SIDECAR.test(path))) {
+    return { runs: [files], maybeRanks: false };
+  }
+  const byTop = new Map<string, T[]>();
+  const runs: T[][] = [];
+  for (const file of files) {
+    const folder = file.path.includes("/") ? byTop.get(topName(file)) : undefined;
+    if (folder) folder.push(file);
+    else byTop.set(topName(file), runs[runs.push([file]) - 1]!);
+  }
+  const names = [...byTop.keys()];
+  const differOnlyInDigits = new Set(names.map((name) => name.replace(/\d+/g, "#"))).size === 1;
+  return {
+    runs,
+    maybeRanks:
+      names.length > 1 && differOnlyInDigits && names.every((name) => RANK_LIKE.test(name)),
+  };
+}

@@ -1,0 +1,65 @@
+import { useQueryClient } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+import { postRun } from "../api/client";
+import { CATALOGUE } from "../api/runs";
+import type { ChosenFile } from "./files";
+import { topName } from "./plan";
+
+export interface Upload {
+  control: AbortController;
+  key: number;
+  name: string;
+  sentShare: number;
+  runId?: number;
+  error?: string;
+}
+
+export function useUploads() {
+  const client = useQueryClient();
+  const [uploads, setUploads] = useState<Upload[]>([]);
+  const lastKey = useRef(0);
+  // One at a time: runs keep the order of their files, and pages keep a free connection.
+  const queue = useRef(Promise.resolve());
+
+  function add(name: string, error?: string): Upload {
+    const upload = {
+      key: ++lastKey.current,
+      name,
+      error,
+      sentShare: 0,
+      control: new AbortController(),
+    };
+    setUploads((all) => [...all, upload]);
+    return upload;
+  }
+
+  function send(files: ChosenFile[], project: string | undefined) {
+    const { key, control } = add([...new Set(files.map(topName))].join(", "));
+    const update = (change: Partial<Upload>) =>
+      setUploads((all) =>
+        all.map((upload) => (upload.key === key ? { ...upload, ...change } : upload)),
+      );
+    const form = new FormData();
+    if (project) form.append("project", project);
+    for (const { file, path } of files) form.append("file", file, path);
+    queue.current = queue.current
+      .then(() => postRun(form, (sentShare) => update({ sentShare }), control.signal))
+      .then((run) => {
+        update({ runId: run.id });
+        void client.invalidateQueries({ queryKey: [CATALOGUE] });
+      })
+      .catch((error: Error) => update({ error: error.message }));
+  }
+
+  function dismiss(dismissed: Upload[]) {
+    for (const { control } of dismissed) control.abort();
+    setUploads((all) => all.filter(({ control }) => !control.signal.aborted));
+  }
+
+  return {
+    uploads,
+    send,
+    dismiss,
+    refuse: (error: string) => void add("Nothing was uploaded", error),
+  };
+}
