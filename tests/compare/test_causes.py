@@ -121,6 +121,12 @@ SMALL = {
         "aten::mm",
     ),
     "copy": (to_device(100), to_device(1000), "copy", "aten::copy_"),
+    "kernel under an annotation only": (
+        annotation("triton", kernel("fused", 300)),
+        annotation("triton", kernel("fused", 1200)),
+        "kernel_time",
+        "triton",
+    ),
     "memset": (
         op("aten::zero_", memset(100)),
         op("aten::zero_", memset(1000)),
@@ -213,3 +219,8 @@ def test_a_cause_spread_over_modules_does_not_blame_one(lab):
     )
     (cause,) = lab.diff(base, candidate).causes
     assert cause.text.startswith("+700 µs: `aten::mm` in `Attention` and elsewhere, 2 calls")
+
+
+def test_a_kernel_cause_leaves_the_copies_of_its_op_out(lab):
+    (cause,) = lab.diff([mm(inside=copy(500))], [mm(900, inside=copy(500))]).causes
+    assert cause.detail == "the same kernels went from 300 µs to 900 µs"

@@ -25,7 +25,7 @@ def test_the_straggler_is_the_rank_that_waits_least(lab, form, method):
     assert [rank.compute_us for rank in found.ranks] == [1000, 1600, 1100]
     assert [rank.wait_us for rank in found.ranks] == pytest.approx([600, 0, 500], abs=0.01)
     assert [rank.transfer_us for rank in found.ranks] == pytest.approx([200] * 3, abs=0.01)
-    assert "rank 0 waits 600 µs per step longer" in found.text
+    assert found.text.endswith("rank 0 waits 600 µs per step longer in them.")
 
 
 @pytest.mark.parametrize("communicates", [True, False])

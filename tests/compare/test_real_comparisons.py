@@ -70,4 +70,6 @@ def test_two_ascend_ranks(lab, corpus):
     collector = RankCollector()
     for side in sides:
         collector.add(side)
-    assert collector.overview().straggler == 1
+    overview = collector.overview()
+    assert overview.straggler == 1
+    assert "itself waits 96.5 ms" in overview.text

@@ -44,6 +44,7 @@ def test_same_workload_pairs_raise_no_alarm(lab):
     assert {diff.verdict for diff in diffs} == {"unchanged"}
     assert "fail" not in {diff.gate.outcome for diff in diffs}
     assert not any(diff.warnings for diff in diffs)
+    assert sum(bool(diff.causes) for diff in diffs) <= 1
 
 
 def test_the_margin_is_welchs():
@@ -236,3 +237,8 @@ def test_unusable_units_are_refused(lab, other):
 def test_warnings(lab, workload, options, words):
     (warning,) = lab.diff(step(), lab.digest(workload, **options)).warnings
     assert words in warning
+
+
+def test_a_large_addition_is_still_the_same_model(lab):
+    diff = lab.diff(step(), [step(), step(9000, "sort")])
+    assert (diff.matched_share, diff.warnings) == (pytest.approx(2 / 11), [])

@@ -11,16 +11,25 @@ from opdiff.compare.evidence import Evidence
 from opdiff.compare.findings import CauseKind, Finding, Findings
 from opdiff.compare.noise import margin
 from opdiff.profile.columns import Flags
-from opdiff.profile.model import WorkKind
+from opdiff.profile.digest import BUCKETS
+from opdiff.profile.model import Origin, WorkKind
 from opdiff.profile.tensors import dtypes_text
 
 MAX_CAUSES = 20
 _SHARE_OF_STEP = 0.001
 _SHARE_OF_LARGEST = 0.01
 _TOO_LARGE_TO_HIDE = 0.1
+_MARGINS_WHEN_UNCHANGED = 2
+"""Among many rows some pass their 95% margin by chance, so ask more if the step did not change."""
 _ONE_CHILD_EXPLAINS = 0.8
 _ONE_MODULE_EXPLAINS = 0.8
-_KERNELS_SHOWN = {"communication": (WorkKind.COMMUNICATION,), "copy": (WorkKind.COPY,)}
+_NO_OP = BUCKETS[Origin.OUTSIDE_OPS]
+_KERNELS_SHOWN = {
+    "communication": (WorkKind.COMMUNICATION,),
+    "kernel_changed": (WorkKind.COMPUTE,),
+    "kernel_time": (WorkKind.COMPUTE,),
+    "copy": (WorkKind.COPY,),
+}
 
 
 @dataclass
@@ -58,6 +67,7 @@ def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> lis
         ),
         key=lambda entry: (-round(entry[0], 6), entry[1][1]),
     )
+    margins = 1 if real_delta_us else _MARGINS_WHEN_UNCHANGED
     causes: list[Cause] = []
     for size, key in sized:
         floor = max(
@@ -74,7 +84,7 @@ def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> lis
         )
         spread = float(margin(base, candidate)[0])
         # An op that one run lacks is no noise, however much its time varies.
-        certain = key[0] in ("added", "removed") or math.isnan(spread) or size > spread
+        certain = key[0] in ("added", "removed") or math.isnan(spread) or size > margins * spread
         if certain or (real_delta_us and size >= _TOO_LARGE_TO_HIDE * abs(real_delta_us)):
             causes.append(
                 _cause(findings, like, float(base.mean[0]), float(candidate.mean[0]), spread)
@@ -85,6 +95,8 @@ def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> lis
 def _place(findings: Findings, finding: Finding) -> int:
     """Name an annotation's finding at the one row inside it that explains it, if there is one."""
     tree, row = findings.tree, finding.row
+    if tree.names[row] == _NO_OP and tree.parent[row] > 0 and findings.rows[row].paired:
+        return tree.parent[row]  # the annotation that launched it says more than the bucket
     delta = tree.grid.figures["wall_us"].delta * 1000
     while tree.kinds[row] != "op":
         level = tree.parent[row] if tree.kinds[row] == "bucket" else row

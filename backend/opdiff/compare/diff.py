@@ -10,12 +10,12 @@ from opdiff.compare import verdict as verdicts
 from opdiff.compare.causes import Cause, rank_causes
 from opdiff.compare.comparison import Comparison
 from opdiff.compare.grid import Cell, Figures
+from opdiff.compare.matched import matched_share
 from opdiff.compare.side import Side
 from opdiff.compare.steps import Reason
 from opdiff.compare.verdict import Conditions, Gate, Verdict, percent_change
 from opdiff.errors import InputError
-from opdiff.profile.columns import NONE, pick
-from opdiff.profile.model import OpKind
+from opdiff.profile.columns import NONE
 
 SIDE_NAMES = ("Base", "Candidate")
 _EVENTS_LOST = {"truncated", "events_lost"}
@@ -103,7 +103,7 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
     real_delta = delta_us if judgement.verdict in ("slower", "faster") else 0.0
     causes = rank_causes(comparison.findings, min(base_us, candidate_us), real_delta)
     other_us = delta_us - sum(cause.delta_us for cause in causes)
-    matched = _matched_share(comparison)
+    matched = matched_share(comparison.tree)
     named = dict(zip(SIDE_NAMES, sides, strict=True))
     before, after = (side.digest.totals.peak_allocated for side in sides)
     checks = []
@@ -126,7 +126,7 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
         margin_us=time.margin,
         causes=causes,
         other_us=other_us,
-        matched_share=matched,
+        matched_share=matched.overall,
         breakdown=_breakdown(sides),
         peak_allocated_bytes=Cell(
             before, after, None if before is None or after is None else after - before, None
@@ -143,11 +143,12 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
 
 def _conditions(sides: tuple[Side, Side]) -> Conditions:
     on_device = all(side.digest.has_device for side in sides)
+    before, after = (side.digest.steps.wall[side.choice.chosen] for side in sides)
     return Conditions(
         drift=verdicts.DEVICE_DRIFT if on_device else verdicts.HOST_DRIFT,
         lost=_warned(sides, _TIME_UNSOUND)
         or any(side.digest.steps.lost[side.choice.chosen].any() for side in sides),
-        identical=np.array_equal(*(side.digest.steps.wall[side.choice.chosen] for side in sides)),
+        identical=np.array_equal(before, after),
     )
 
 
@@ -205,30 +206,6 @@ def _per_unit(
         judgement.verdict,
         verdicts.headline(time, judgement, options.unit),
     )
-
-
-def _matched_share(comparison: Comparison) -> float:
-    """Of op-owned device time; failing that, of host time in ops, or of kernels by name."""
-    tree, rows = comparison.tree, comparison.tree.alignment.rows
-    paired = np.array([rows[row.home].paired for row in rows])
-    device, host, kernels = np.zeros(2), np.zeros(2), np.zeros(2)
-    for index, side in enumerate(comparison.sides):
-        kinds = side.digest.nodes.kind[side.digest.sites.node]
-        owned, matched = (
-            np.isin(kinds, (OpKind.OP, OpKind.LAUNCH)),
-            pick(paired, tree.site_rows[index], 0),
-        )
-        work, calls = side.work, side.host
-        device += side.mean(matched[work.site], 2, work.step, work.time * owned[work.site])
-        host += side.mean(matched[calls.site], 2, calls.step, calls.host_self * owned[calls.site])
-        kernels += side.mean(
-            tree.grid.present[1 - index][tree.work_rows[index]].astype(int), 2, work.step, work.time
-        )
-    on_device = all(side.digest.has_device for side in comparison.sides)
-    for split in (device * on_device, host, kernels):
-        if split.sum():
-            return float(split[1] / split.sum())
-    return 1.0
 
 
 def _side_info(side: Side) -> SideInfo:

@@ -134,7 +134,14 @@ def _straggler(ranks: list[RankFigures], early: Floats | None) -> tuple[int | No
     longer = float(early[first] - early[last])
     if longer <= _NOTICEABLE * walls.min():
         return None, "No rank stands out: all spend about the same time in collectives."
-    return ranks[last].rank, (
-        f"Rank {ranks[last].rank} is the straggler: it reaches collectives last, and rank "
+    straggler = ranks[last]
+    text = (
+        f"Rank {straggler.rank} is the straggler: it reaches collectives last, and rank "
         f"{ranks[first].rank} waits {units.duration(longer)} per step longer in them."
     )
+    if (straggler.wait_us or 0) > longer:
+        text += (
+            f" But rank {straggler.rank} itself waits {units.duration(straggler.wait_us)}, so the "
+            "latest rank changes from call to call, or is not in this run."
+        )
+    return straggler.rank, text

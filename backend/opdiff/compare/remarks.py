@@ -7,10 +7,12 @@ from opdiff import units
 from opdiff.compare.causes import Cause
 from opdiff.compare.findings import CauseKind, Findings
 from opdiff.compare.grid import Cell
+from opdiff.compare.matched import Matched
 from opdiff.compare.side import Side
 from opdiff.profile.columns import NONE
 
 _HARDLY_THE_SAME = 0.5
+_CONTAINED = 0.95
 _LARGE_REST = 0.2
 _COMPILED = re.compile(r"Compiled(?:Function|FxGraph)|Torch-Compiled Region|^\(graph launch\)$")
 _OPTIONS = {
@@ -37,18 +39,18 @@ _KIND_WORDS: dict[CauseKind, str] = {
 }
 
 
-def warnings(sides: dict[str, Side], matched: float) -> list[str]:
+def warnings(sides: dict[str, Side], matched: Matched) -> list[str]:
     """`sides` are the base and the candidate, by the names that messages use."""
     found = [
         f"{name}: {warning.text}"
         for name, side in sides.items()
         for warning in side.digest.metadata.warnings
     ]
-    if matched < _HARDLY_THE_SAME:
+    if matched.overall < _HARDLY_THE_SAME and matched.best_side < _CONTAINED:
         found.append(
-            f"Only {matched:.0%} of the time is in ops that both runs have, so they are hardly the "
-            "same model and the causes say little. Check the two runs, or pair renamed ops with a "
-            "name map."
+            f"Only {matched.overall:.0%} of the time is in ops that both runs have, so they are "
+            "hardly the same model and the causes say little. Check the two runs, or pair renamed "
+            "ops with a name map."
         )
     base, candidate = (side.digest.metadata for side in sides.values())
     differing = [
