@@ -154,6 +154,21 @@ def test_only_damaged_events_take_the_slow_parser(read, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        b"{" + b'"a": "x"y,\n' * 10_000 + trace_bytes(EVENTS)[1:],
+        trace_bytes(EVENTS).replace(b"[[3]]}}", b"[[3]]}}" + b"]" * 200_000),
+        trace_bytes(EVENTS).replace(b"[[3]]}},", b"[[3]]}}," + b'{"name": "open}, ' * 10_000),
+    ],
+    ids=["header", "brackets", "open-strings"],
+)
+def test_much_damage_does_not_take_quadratic_time(read, content):
+    started = time.process_time()
+    assert names(read(content)) == NAMES
+    assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"", "is empty"),

@@ -25,6 +25,7 @@ from opdiff.profile.readers.streams import Chunks
 BLOCK_BYTES = 1 << 20
 _SMALLEST_BLOCK = 1 << 11
 _BATCH_EVENTS = 1000
+_HEADER_RESTARTS = 200
 _ABSENT, _NULL = Raw(b""), Raw(b"null")
 
 _ARG_NAMES = {
@@ -119,7 +120,7 @@ class EventStream:
         self._source, self._chunks, self._limits = chunks, iter(chunks), limits
         self._data, self._at, self._ended = b"", 0, False
         self._repairs: Counter[str] = Counter()
-        self._lost = 0
+        self._lost = self._searched = 0
         self._closed = False
         self._bare_list = False
         self.header: dict[str, Any] = {}
@@ -187,7 +188,7 @@ class EventStream:
             self._ended = chunk is None
             parts.append(chunk or b"")
             ahead += len(parts[-1])
-        self._data, self._at = b"".join(parts), 0
+        self._data, self._at, self._searched = b"".join(parts), 0, 0
 
     def _grow(self, subject: str) -> bool:
         """Read further because one thing does not fit; false at the end of the file."""
@@ -222,13 +223,15 @@ class EventStream:
         # Start again at each line, so that one bad value does not hide the keys after it.
         members: dict[str, Any] = {}
         text, at = text.lstrip(), 0
-        while at != -1:
+        for _ in range(_HEADER_RESTARTS):
             repairer = Repairer(text, at)
             try:
                 repairer.members(members)
                 break
             except UnreadableError:
                 at = text.find(b"\n", max(repairer.position, at + 1))
+                if at == -1:
+                    break
         with suppress(*_DECODE_ERRORS):
             self.header.update(msgspec.json.decode(msgspec.json.encode(members)))
 
@@ -260,14 +263,16 @@ class EventStream:
         self._limits.check("max_event_bytes", size, "The size in bytes of the text between events")
 
     def _close_list(self) -> None:
+        """A bracket ends the list unless events follow it."""
         self._at += 1
-        while not _EVENT_SIGN.search(self._data, self._at):
+        while not (sign := _EVENT_SIGN.search(self._data, max(self._at, self._searched))):
             if not self._grow("the text after the events"):
                 self._closed = True
                 rest = self._data[self._at :].strip(b" \t\r\n\0")
                 if rest or not self._bare_list:
                     self._read_header(b'{"traceEvents": []' + rest)
                 return
+        self._searched = sign.start()  # so that many brackets do not each search the same text
         self._repairs["stray brackets"] += 1
 
     def _last_boundary(self, window: int) -> re.Match[bytes] | None:

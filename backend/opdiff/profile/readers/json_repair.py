@@ -20,11 +20,14 @@ _AFTER_ITEM = re.compile(rb'\s*(?:[,\]"]|\Z)')
 _SOUND_END = re.compile(_AFTER_MEMBER)
 # Once a string has shown a stray quote, only a key that traces use, a new line or the end of
 # the object is trusted to end it.
-_DAMAGED_END = re.compile(
+_DAMAGED_END = (
     rb'"(?=\s*,\s*"(?:' + _EVENT_KEYS + rb'|Input \w+|Call stack|Python \w+|External id)"\s*:'
     rb'|[ ,\r]*\n|\s*\}\s*(?:[}\]]|,\s*[{"]|\Z))'
 )
 NEXT_EVENT = re.compile(rb'\}[\s,]*(?=\{\s*"(?:' + _EVENT_KEYS + rb'|bp|s)"\s*:)')
+# One search for whichever comes first keeps the cost of much damage linear.
+_END_OR_EVENT = re.compile(_DAMAGED_END + b"|" + NEXT_EVENT.pattern)
+_ITEM_END_OR_EVENT = re.compile(rb'"(?=\s*(?:,\s*"|\]))|' + NEXT_EVENT.pattern)
 _MAX_DEPTH = 64
 
 
@@ -117,12 +120,11 @@ class Repairer:
         return self._decode(data[start:end], literal=not sound)
 
     def _damaged_end(self, start: int, in_list: bool) -> int:
-        next_event = NEXT_EVENT.search(self._data, start)
-        stop = next_event.end() + 1 if next_event else len(self._data)
-        pattern = re.compile(rb'"(?=\s*(?:,\s*"|\]))') if in_list else _DAMAGED_END
-        closing = pattern.search(self._data, start, stop)
+        closing = (_ITEM_END_OR_EVENT if in_list else _END_OR_EVENT).search(self._data, start)
         if closing is None:
-            raise UnreadableError if next_event else IncompleteError
+            raise IncompleteError
+        if not closing[0].startswith(b'"'):
+            raise UnreadableError
         self.repairs["unescaped quotes"] += 1
         return closing.start()
 
