@@ -3,6 +3,7 @@ import { Link } from "react-router";
 import type { Cause, Diff } from "../api/types";
 import { EvidenceSides } from "../details/EvidenceSides";
 import { duration, plural } from "../lib/format";
+import { shortModule, shortOp } from "../lib/names";
 import { type Changes, FRESH_VIEW, useUrl } from "../lib/url";
 import { Delta } from "../ui/figures";
 import { Icon } from "../ui/Icon";
@@ -72,20 +73,19 @@ function CauseItem({ cause }: { cause: Cause }) {
           <span className="grow">
             <span className="row">
               <code className="ellipsis" title={cause.name}>
-                {cause.name}
+                {shortOp(cause.name)}
               </code>
+              {cause.module && (
+                <span className="cause-module ellipsis hint" title={cause.module}>
+                  in {shortModule(cause.module)}
+                </span>
+              )}
               <span className="badge" data-tip={meaning}>
                 {kind}
               </span>
             </span>
             <span className="cause-detail hint">
               <CodeSpans text={cause.detail} />
-              {cause.module && (
-                <span title={cause.module}>
-                  {" "}
-                  · in {cause.module.split("/").slice(-2).join("/")}
-                </span>
-              )}
             </span>
           </span>
         </button>

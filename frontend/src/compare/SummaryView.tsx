@@ -27,9 +27,11 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
             <Notes texts={diff.notes} />
           </Card>
         )}
-        <Card title="Step times" hint="Hollow steps are left out.">
-          <Chart figure={steps} />
-        </Card>
+        {diff.base.steps.length + diff.candidate.steps.length > 2 && (
+          <Card title="Step times" hint="Hollow steps are left out.">
+            <Chart figure={steps} />
+          </Card>
+        )}
       </div>
       <div className="stack">
         {diff.causes.length > 0 && (
@@ -40,33 +42,35 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
             />
           </Card>
         )}
-        <Card title="Where a step goes">
-          <Chart figure={breakdown} />
-          <table className="list compact">
-            <thead>
-              <tr>
-                <th>Part</th>
-                <th className="number">Base</th>
-                <th className="number">Candidate</th>
-                <th className="number">Difference</th>
-              </tr>
-            </thead>
-            <tbody>
-              {diff.breakdown.map(({ part, time_us }) => (
-                <tr key={part}>
-                  <td>
-                    <Term {...TERMS[part]} />
-                  </td>
-                  <td className="number">{duration(time_us.base)}</td>
-                  <td className="number">{duration(time_us.candidate)}</td>
-                  <td className="number">
-                    <Delta cell={time_us} unit="us" />
-                  </td>
+        {diff.breakdown.length > 1 && (
+          <Card title="Where a step goes">
+            <Chart figure={breakdown} />
+            <table className="list compact">
+              <thead>
+                <tr>
+                  <th>Part</th>
+                  <th className="number">Base</th>
+                  <th className="number">Candidate</th>
+                  <th className="number">Difference</th>
                 </tr>
-              ))}
-            </tbody>
-          </table>
-        </Card>
+              </thead>
+              <tbody>
+                {diff.breakdown.map(({ part, time_us }) => (
+                  <tr key={part}>
+                    <td>
+                      <Term {...TERMS[part]} />
+                    </td>
+                    <td className="number">{duration(time_us.base)}</td>
+                    <td className="number">{duration(time_us.candidate)}</td>
+                    <td className="number">
+                      <Delta cell={time_us} unit="us" />
+                    </td>
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+          </Card>
+        )}
         {memory.data?.data.length !== 0 && (
           <Card title="Memory">
             <Chart figure={memory} />

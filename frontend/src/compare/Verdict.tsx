@@ -1,16 +1,11 @@
 import type { Cell, Diff, Unit } from "../api/types";
 import { percent, quantity } from "../lib/format";
-import { type Definition, TERMS } from "../lib/terms";
+import { TERMS } from "../lib/terms";
 import { Delta, Stat } from "../ui/figures";
 import { CodeSpans } from "../ui/Notices";
 
-export function ChangeStat({ term, cell, unit }: { term: Definition; cell: Cell; unit: Unit }) {
-  return (
-    <Stat term={term} detail={`${quantity(cell.base, unit)} → ${quantity(cell.candidate, unit)}`}>
-      <Delta cell={cell} unit={unit} />
-    </Stat>
-  );
-}
+const fromTo = ({ base, candidate }: Cell, unit: Unit) =>
+  `${quantity(base, unit)} → ${quantity(candidate, unit)}`;
 
 export function Verdict({ diff }: { diff: Diff }) {
   const isReal = diff.verdict === "slower" || diff.verdict === "faster";
@@ -40,9 +35,17 @@ export function Verdict({ diff }: { diff: Diff }) {
         )}
       </div>
       <dl className="stats">
-        <ChangeStat term={TERMS.step} cell={step} unit="us" />
+        <Stat term={TERMS.step} detail={fromTo(step, "us")}>
+          {isReal ? (
+            <Delta cell={step} unit="us" />
+          ) : (
+            <span className="quiet">{quantity(step.delta, "us", true)}</span>
+          )}
+        </Stat>
         {(peak.base ?? peak.candidate) !== null && (
-          <ChangeStat term={TERMS.peak} cell={peak} unit="bytes" />
+          <Stat term={TERMS.peak} detail={fromTo(peak, "bytes")}>
+            <Delta cell={peak} unit="bytes" />
+          </Stat>
         )}
         <Stat term={TERMS.matched} detail="of the time">
           {percent(diff.matched_share * 100)}

@@ -1,5 +1,6 @@
 import type { Evidence, Side } from "../api/types";
 import { count, duration, plural } from "../lib/format";
+import { shortModule } from "../lib/names";
 import { Fact, SideBySide, StackFact } from "./parts";
 
 /** What each side ran at one place in the tree. Entries that the other side lacks are marked. */
@@ -41,7 +42,7 @@ function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }
               other?.inputs.some((use) => use.shapes === shapes && use.dtypes === dtypes),
             )}
           >
-            <code>{shapes || "no tensors"}</code>
+            <code title={shapes}>{shapes || "no tensors"}</code>
             <span className="hint">
               {dtypes && `${dtypes} · `}
               {plural(calls, "call")}
@@ -62,7 +63,7 @@ function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }
       <Fact label="Modules">
         {own.modules.map((path) => (
           <div key={path} className="entry">
-            <code title={path}>{path}</code>
+            <code title={path}>{shortModule(path, 3)}</code>
           </div>
         ))}
       </Fact>

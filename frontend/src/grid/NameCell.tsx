@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { RowStatus, TreeRow } from "../api/types";
+import { shortOp } from "../lib/names";
 import { Icon } from "../ui/Icon";
 
 const INDENT = 14;
@@ -70,7 +71,7 @@ export function NameCell({
           </span>
         )}
         <span className="ellipsis name" title={name}>
-          {name}
+          {shortOp(name)}
         </span>
         <StatusBadge status={row.status} />
         {children}

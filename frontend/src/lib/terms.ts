@@ -17,7 +17,6 @@ export const TERMS = {
     "The mean window of the chosen steps. Warm-up steps and the closing step are left out by default.",
   ),
   peak: term("Peak memory", "The most memory allocated at one time, over the whole file."),
-  reserved: term("Peak reserved", "The most memory that the allocator held at one time."),
   matched: term(
     "Matched",
     "The share of the time whose ops were paired with an op of the other run.",

@@ -3,13 +3,18 @@ import { type RankChoice, runChartQuery } from "../api/runs";
 import type { Run, Summary } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { count, duration, percent, plural, size } from "../lib/format";
-import { TERMS } from "../lib/terms";
+import { type Definition, TERMS } from "../lib/terms";
 import { Card } from "../ui/Card";
 import { Stat } from "../ui/figures";
 import { Notes } from "../ui/Notices";
 import { RunFacts } from "./RunFacts";
 
 const PARTS = ["compute", "exposed_comm", "exposed_copy", "idle"] as const;
+
+const shareOf = ({ label, description }: Definition) => ({
+  label,
+  description: `${description} As a share of the time from the first device work in the file to the last.`,
+});
 
 export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; summary: Summary }) {
   const steps = useQuery(runChartQuery(rank, "steps"));
@@ -29,7 +34,7 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
           PARTS.map((part) => (
             <Stat
               key={part}
-              term={TERMS[part]}
+              term={shareOf(TERMS[part])}
               detail={`${duration(device[`${part}_us`])} in the file`}
             >
               {percent(device.span_us ? (device[`${part}_us`] / device.span_us) * 100 : null)}

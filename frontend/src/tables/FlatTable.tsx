@@ -7,6 +7,7 @@ import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { StatusBadge } from "../grid/NameCell";
 import { useSorting } from "../grid/sorting";
 import { MISSING } from "../lib/format";
+import { shortOp } from "../lib/names";
 import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
 import { Pager, usePaging } from "../ui/Pager";
@@ -73,7 +74,7 @@ export function FlatTable({ subject, name }: { subject: Subject; name: string })
                               className="ellipsis"
                               title={(!place && row.labels.full_name) || row.labels[key]}
                             >
-                              {row.labels[key] || MISSING}
+                              {shortOp(row.labels[key] || MISSING)}
                             </span>
                             {!place && <StatusBadge status={row.status} />}
                           </div>
