@@ -48,7 +48,7 @@ def _label(text: str, length: int = 44) -> str:
 
 
 def _figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any) -> Figure:
-    axis = {"automargin": True, "gridcolor": _GRID, "zerolinecolor": _GRID}
+    axis = {"automargin": True, "ticklabelstandoff": 4, "gridcolor": _GRID, "zerolinecolor": _GRID}
     return {
         "data": data,
         "layout": {
@@ -71,7 +71,7 @@ def _figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any
 
 
 def _titled(text: str, **axis: Any) -> Figure:
-    return {"title": {"text": text, "standoff": 8}, **axis}
+    return {"title": {"text": text, "standoff": 8, "font": {"size": 12}}, **axis}
 
 
 def waterfall(diff: Diff) -> Figure:
@@ -79,11 +79,9 @@ def waterfall(diff: Diff) -> Figure:
     shown = diff.causes[:_WATERFALL_CAUSES]
     rest = diff.delta_us - sum(cause.delta_us for cause in shown)
     deltas = [*(cause.delta_us for cause in shown), rest, diff.delta_us]
-    names = [
-        *(f"{_label(cause.name, 34)} · {cause.kind.replace('_', ' ')}" for cause in shown),
-        "Everything else",
-        "Step",
-    ]
+    sums = ["Everything else", "Step"]
+    names = [_label(cause.name, 28) for cause in shown] + sums
+    described = [f"{_label(cause.name, 80)} · {cause.kind.replace('_', ' ')}" for cause in shown]
     rows = list(range(len(names)))
     bars = {
         "type": "waterfall",
@@ -95,7 +93,7 @@ def waterfall(diff: Diff) -> Figure:
         "textposition": "outside",
         "cliponaxis": False,
         "customdata": [*(cause.node_id for cause in shown), None, None],
-        "hovertext": names,
+        "hovertext": described + sums,
         "hoverinfo": "text",
         "increasing": {"marker": {"color": WORSE}},
         "decreasing": {"marker": {"color": BETTER}},
@@ -103,10 +101,13 @@ def waterfall(diff: Diff) -> Figure:
         "connector": {"line": {"color": NEUTRAL, "width": 1}},
     }
     reached = [0.0, *accumulate(delta / 1000 for delta in deltas[:-1])]
-    room = (max(reached) - min(reached)) * 0.22 or 1
+    room = (max(reached) - min(reached)) * 0.28 or 1
+    # A bar's number stands beyond its end, so a decrease needs room on the left.
+    ends = zip([*reached[1:], reached[-1]], deltas, strict=True)
+    left = min(end - room * (delta < 0) for end, delta in ends)
     x = _titled(
         "Difference per step (ms)",
-        range=[min(reached) - room * (min(deltas) < 0), max(reached) + room],
+        range=[min(left, 0), max(reached) + room],
     )
     y = {
         "tickvals": rows,
@@ -141,7 +142,11 @@ def breakdown(diff: Diff) -> Figure:
         for p in diff.breakdown
     ]
     return _figure(
-        bars, 190, _titled("Time per step (ms)"), {"autorange": "reversed"}, barmode="stack"
+        bars,
+        190,
+        _titled("Time per step (ms)"),
+        {"autorange": "reversed", "showgrid": False},
+        barmode="stack",
     )
 
 
@@ -160,7 +165,8 @@ def step_times(diff: Diff) -> Figure:
                 "symbol": ["circle-open" if step.left_out else "circle" for step in side.steps],
             },
             "hovertext": [
-                f"{'Whole trace' if step.id is None else f'Step {step.id}'}: {units.duration(step.wall_us)}"
+                ("Whole trace" if step.id is None else f"Step {step.id}")
+                + f": {units.duration(step.wall_us)}"
                 + " (left out)" * bool(step.left_out)
                 for step in side.steps
             ],
@@ -183,7 +189,7 @@ def step_breakdown(digest: Digest) -> Figure:
     )
     columns = dict(on_device) if digest.has_device else {"host": steps.idle}
     bars = [_stack(part, places, (column / 1000).tolist()) for part, column in columns.items()]
-    x = _titled("Step", type="category", range=[-0.5, max(len(places), 4) - 0.5])
+    x = _titled("Step", type="category", range=[-0.5, max(len(places), 4) - 0.5], showgrid=False)
     return _figure(bars, 260, x, _titled("ms"), barmode="stack", showlegend=True)
 
 
@@ -252,7 +258,7 @@ def ranks(figures: Sequence[RankFigures]) -> Figure:
         for part, values in columns.items()
         if any(v is not None for v in values)
     ]
-    x = _titled("Rank", type="category", range=[-0.5, max(len(places), 4) - 0.5])
+    x = _titled("Rank", type="category", range=[-0.5, max(len(places), 8) - 0.5], showgrid=False)
     return _figure(bars, 260, x, _titled("ms per step"), barmode="stack", showlegend=True)
 
 

@@ -7,7 +7,7 @@ import { type MetricLayout, metricWidths } from "./metrics";
 import { nextDeltaSorting, toggled } from "./sorting";
 
 const FIRST_LABEL_WIDTH = 300;
-const LABEL_WIDTH = 150;
+const labelWidth = (key: string) => (key === "shapes" || key === "module" ? 240 : 140);
 
 interface GridProps extends ComponentProps<"table"> {
   labels: Pick<Column, "key" | "label" | "description">[];
@@ -27,10 +27,8 @@ export function Grid({
 }: GridProps) {
   const { metrics, paired } = layout;
   const widths = metricWidths(layout);
-  const minWidth = widths.reduce(
-    (sum, width) => sum + width,
-    FIRST_LABEL_WIDTH + LABEL_WIDTH * (labels.length - 1),
-  );
+  const fixedWidths = [...labels.slice(1).map(({ key }) => labelWidth(key)), ...widths];
+  const minWidth = fixedWidths.reduce((sum, width) => sum + width, FIRST_LABEL_WIDTH);
   const sortable = (sort: string, first: Sorting["order"] = "desc") => ({
     order: sorting.sort === sort ? sorting.order : undefined,
     onSort: onSort && (() => onSort(toggled(sorting, sort, first))),
@@ -39,7 +37,7 @@ export function Grid({
     <table className="grid" style={{ minWidth }} {...table}>
       <colgroup>
         {labels.map(({ key }, index) => (
-          <col key={key} style={index && key !== "shapes" ? { width: LABEL_WIDTH } : undefined} />
+          <col key={key} style={index ? { width: labelWidth(key) } : undefined} />
         ))}
         {widths.map((width, index) => (
           <col key={index} style={{ width }} />

@@ -18,7 +18,14 @@ const PAGE_SIZE = 100;
 const FITTING_METRICS = { paired: 4, single: 8 };
 const LESSER_METRIC = /(min|max)_us$/;
 
-export function FlatTable({ subject, name }: { subject: Subject; name: string }) {
+interface FlatTableProps {
+  subject: Subject;
+  name: string;
+  /** Takes the rest of the window, so that the page itself does not scroll. */
+  fills: boolean;
+}
+
+export function FlatTable({ subject, name, fills }: FlatTableProps) {
   const url = useUrl();
   const search = url.text("search") ?? "";
   const [sorting, onSort] = useSorting();
@@ -43,7 +50,7 @@ export function FlatTable({ subject, name }: { subject: Subject; name: string })
   );
 
   return (
-    <section className="card">
+    <section className={fills ? "card workspace" : "card"}>
       <div className="toolbar">
         <SearchBox
           label="Filter rows"
@@ -71,10 +78,10 @@ export function FlatTable({ subject, name }: { subject: Subject; name: string })
                         <td key={key} className={place ? "hint" : "pinned"}>
                           <div className="name-cell">
                             <span
-                              className="ellipsis"
+                              className={key === "module" ? "ellipsis keep-end" : "ellipsis"}
                               title={(!place && row.labels.full_name) || row.labels[key]}
                             >
-                              {shortOp(row.labels[key] || MISSING)}
+                              <bdi>{shortOp(row.labels[key] || MISSING)}</bdi>
                             </span>
                             {!place && <StatusBadge status={row.status} />}
                           </div>

@@ -28,7 +28,7 @@ export function TablesView({ subject, only }: { subject: Subject; only?: string[
                 </Link>
               ))}
             </nav>
-            <FlatTable key={active} subject={subject} name={active} />
+            <FlatTable key={active} subject={subject} name={active} fills={!only} />
           </>
         );
       }}

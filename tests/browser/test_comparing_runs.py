@@ -1,0 +1,117 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from builders import kernel, op, simulate, write_kineto
+
+MARKUP = "<b>x</b><img src=y>"
+
+
+@pytest.fixture(scope="module")
+def comparison(server, traces):
+    base, candidate = (server.upload(trace, project="model")["id"] for trace in traces)
+    return f"/compare/{base}/{candidate}"
+
+
+def selected_row(page):
+    return page.get_by_role("row", selected=True)
+
+
+def test_a_cause_leads_to_its_row_and_back(page, comparison):
+    page.goto(comparison)
+    page.get_by_role("link", name="Show in tree").first.click()
+    expect(selected_row(page)).to_contain_text("aten::bmm")
+    expect(selected_row(page)).to_be_in_viewport()
+    details = page.get_by_role("complementary", name="Details")
+    expect(details.get_by_role("group", name="Candidate")).to_contain_text("768")
+
+    page.get_by_role("treegrid").press("ArrowRight")
+    expect(page.get_by_role("treegrid").get_by_text("kernel", exact=True).first).to_be_visible()
+    page.get_by_role("treegrid").press("ArrowDown")
+    expect(selected_row(page)).to_contain_text("kernel")
+
+    page.get_by_role("searchbox").fill("aten::gelu")
+    expect(page.get_by_text(re.compile(r"^1 of \d+$"))).to_be_visible()
+    page.reload()
+    expect(selected_row(page)).to_contain_text("aten::gelu")
+    page.go_back()
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Summary")
+
+
+def test_calls_tables_and_memory(page, comparison):
+    page.goto(f"{comparison}?tab=calls")
+    page.get_by_role("row").filter(has_text="aten::").first.click()
+    expect(page.get_by_role("group", name="Candidate")).to_contain_text("Thread")
+
+    page.get_by_role("tab", name="Tables").click()
+    page.get_by_role("searchbox").fill("aten::gelu")
+    expect(page.locator("tbody tr").first).to_contain_text("aten::gelu")
+    for link in page.get_by_role("navigation", name="Tables").get_by_role("link").all():
+        link.click()
+        table = page.get_by_role("table", name=link.inner_text(), exact=True)
+        expect(table.or_(page.get_by_text("No rows"))).to_be_visible()
+
+    page.get_by_role("tab", name="Memory").click()
+    expect(page.get_by_role("table", name="Live at peak")).to_be_visible()
+
+
+def test_controls_change_the_comparison_and_its_export(page, comparison):
+    page.goto(f"{comparison}?tab=tree")
+    verdict = page.get_by_role("region", name="Verdict")
+    page.get_by_role("button", name="Swap sides").click()
+    expect(verdict).to_contain_text("faster per step")
+
+    page.get_by_role("button", name="Steps: 6 vs 6").click()
+    page.get_by_role("group", name="Base steps").get_by_role("checkbox").first.uncheck()
+    expect(page.get_by_role("button", name="Steps: 5 vs 6")).to_be_visible()
+
+    page.get_by_role("button", name="Units per step").click()
+    for label, value in (("Base", "768"), ("Candidate", "512"), ("Unit", "token")):
+        page.get_by_label(label, exact=True).fill(value)
+    page.get_by_role("button", name="Apply").click()
+    expect(verdict).to_contain_text("per token")
+
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="JSON").click()
+    assert json.loads(download.value.path().read_text())["per_unit"]["unit"] == "token"
+
+
+def test_a_refused_option_can_be_reset(page, comparison, faults):
+    page.goto(f"{comparison}?steps=nonsense")
+    page.get_by_role("alert").get_by_role("link", name="Reset the options").click()
+    expect(page.get_by_role("region", name="Verdict")).to_be_visible()
+    faults[:] = [fault for fault in faults if "steps=nonsense" not in fault]
+
+
+def test_a_point_of_the_trend_compares_with_the_one_before(page, server, comparison):
+    page.goto("/projects/model")
+    # Plotly takes clicks on a layer above the points.
+    page.locator(".scatterlayer .point").nth(1).click(force=True, delay=100)
+    expect(page).to_have_url(server.url + comparison)
+
+
+def test_a_row_beyond_the_first_page_of_a_wide_tree_is_found(page, server, tmp_path):
+    step = [op(f"op_{index:03}", kernel("work", 500 - index)) for index in range(450)]
+    run = server.upload(write_kineto(simulate(step), tmp_path / "wide.json"))
+    page.goto(f"/runs/{run['id']}?tab=tree")
+    page.get_by_role("searchbox").fill("op_440")
+    expect(selected_row(page)).to_contain_text("op_440")
+    expect(selected_row(page)).to_be_in_viewport()
+    assert page.get_by_role("row").count() < 100
+
+
+def test_names_that_hold_html_stay_text(page, server, tmp_path):
+    def upload(us):
+        run = simulate([op(MARKUP, kernel(MARKUP, us))], 5, jitter=0.01, seed=us)
+        return server.upload(write_kineto(run, tmp_path / f"{us}.json"), name=MARKUP)["id"]
+
+    page.goto(f"/compare/{upload(1000)}/{upload(2000)}")
+    waterfall = page.get_by_role("region", name="How the causes add up")
+    expect(waterfall.locator(".ytick").first).to_have_text(MARKUP)
+    for tab in ("Summary", "Tree", "Calls", "Tables"):
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_role("tabpanel", name=tab)).to_contain_text(MARKUP)
+        expect(page.locator("main b, main img")).to_have_count(0)

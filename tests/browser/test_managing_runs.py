@@ -1,0 +1,84 @@
+import re
+
+from playwright.sync_api import expect
+
+from builders import collective, kernel, op, simulate, write_kineto
+
+DROP_A_FILE = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def pick(page, button, paths):
+    page.get_by_role("banner").get_by_label(button).set_input_files(paths)
+
+
+def write_ranks(folder):
+    """Rank 1 computes for longer, so rank 0 waits for it."""
+    for rank, (compute, waiting) in enumerate([(1000, 2200), (3000, 200)]):
+        step = [op("aten::mm", kernel("gemm", compute)), collective("allreduce", waiting)]
+        run = simulate(step, 5, rank=rank, world_size=2)
+        yield write_kineto(run, folder / f"rank{rank}.json")
+
+
+def test_upload_two_files_and_read_the_diff(page, traces):
+    page.goto("/")
+    pick(page, "Upload files", traces)
+    page.get_by_label("Select before.json").check()
+    page.get_by_label("Select after.json").check()
+    page.get_by_role("link", name="Compare", exact=True).click()
+
+    verdict = page.get_by_role("region", name="Verdict")
+    expect(verdict).to_contain_text("slower per step")
+    expect(verdict).to_contain_text(re.compile("aten::bmm.*512 to 768"))
+    expect(page.get_by_role("region", name="How the causes add up")).to_contain_text("aten::bmm")
+
+
+def test_a_folder_of_ranks_is_one_run(page, tmp_path):
+    list(write_ranks(tmp_path / "job"))
+    (tmp_path / "job" / ".DS_Store").write_text("litter")
+    page.goto("/projects")
+    pick(page, "Upload folder", tmp_path / "job")
+    page.get_by_role("link", name="Open", exact=True).click()
+    page.get_by_role("tab", name="Ranks").click()
+    expect(page.get_by_role("row").filter(has_text="straggler")).to_contain_text("Rank 1")
+
+    page.get_by_role("link", name="Compare with rank 0").click()
+    expect(page.get_by_label("Candidate rank")).to_have_value("1")
+    expect(page.get_by_role("region", name="Causes", exact=True)).to_contain_text("aten::mm")
+
+
+def test_loose_rank_files_can_become_one_run(page, tmp_path):
+    page.goto("/")
+    pick(page, "Upload files", list(write_ranks(tmp_path)))
+    page.get_by_role("button", name="Ranks of one run").click()
+    expect(page.get_by_role("row").filter(has_text="rank0.json")).to_contain_text("2 ranks")
+
+
+def test_a_dropped_file_that_is_no_profile_says_so(page):
+    page.goto("/")
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    page.evaluate(DROP_A_FILE, ["shopping.txt", "eggs, milk"])
+    expect(page.get_by_role("alert")).to_contain_text("profile")
+    expect(page.get_by_role("row").filter(has_text="shopping.txt")).to_contain_text("failed")
+    expect(page.get_by_label("Select shopping.txt")).to_be_disabled()
+
+
+def test_rename_pin_and_delete(page, server, traces):
+    run = server.upload(traces[0], name="draft")
+    page.goto(f"/runs/{run['id']}")
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_label("Name", exact=True).fill("final")
+    page.get_by_label("Project", exact=True).fill("nightly")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("final")
+    page.get_by_role("button", name="Pin as baseline").click()
+    expect(page.get_by_role("button", name="Unpin baseline")).to_be_visible()
+
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete run").click()
+    expect(page).to_have_url(f"{server.url}/")
+    expect(page.get_by_role("link", name="final")).to_have_count(0)
+    assert server.api.get(f"/runs/{run['id']}").status_code == 404
