@@ -41,11 +41,14 @@ export function CallPanel({ ranks }: { ranks: CallSource["ranks"] }) {
   );
 }
 
+/** The tensor arguments. */
 function inputsOf({ input_shapes, input_dtypes }: Op) {
   return (input_shapes ?? []).flatMap((shape, index) => {
     const dtype = input_dtypes?.[index] ?? "";
     const dimensions = JSON.stringify(shape).replaceAll(",", ", ");
-    return dimensions === "[]" && !dtype ? [] : { dimensions, dtype };
+    return dimensions === "[]" && (!dtype || dtype.startsWith("Scalar"))
+      ? []
+      : { dimensions, dtype };
   });
 }
 
