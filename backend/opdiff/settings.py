@@ -17,8 +17,12 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=_default_data_dir)
     database_url: str | None = None
     """By default, SQLite in the data directory."""
+    broker_url: str | None = None
+    """With one, jobs go to workers."""
+    require_auth: bool = False
+    """Always so on an address other than loopback."""
     local_jobs: int = Field(default=2, ge=0)
-    """How many jobs the server runs at once."""
+    """How many uploads the server analyses at once."""
 
     @property
     def database(self) -> str:

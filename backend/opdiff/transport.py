@@ -52,8 +52,14 @@ class Transport:
                 ) from error
 
     def download(self, path: str, target: Path, params: dict[str, Any] | None = None) -> None:
+        for _ in self.download_in_pieces(path, target, params):
+            pass
+
+    def download_in_pieces(
+        self, path: str, target: Path, params: dict[str, Any] | None = None
+    ) -> Iterator[int]:
         with self._stream("GET", path, params) as reply, target.open("wb") as file:
-            file.writelines(reply.iter_bytes())
+            yield from map(file.write, reply.iter_bytes())
 
     def items(self, path: str, params: dict[str, Any] | None = None) -> Iterator[Any]:
         """The items of every page."""

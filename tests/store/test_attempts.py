@@ -35,11 +35,11 @@ def test_a_superseded_attempt_stores_nothing(store, run):
     first = store.jobs.claim(run.job_id, "slow")
     stale = analyse(store, run, first)
     assert store.events.rank_ids(run.id) == {}
-    store.jobs.requeue_silent(0)
+    store.jobs.requeue_those_of("slow", "it fell silent.")
     second = store.jobs.claim(run.job_id, "quick")
     assert not store.jobs.heartbeat(first.id, first.attempt, 0.5, "", "")
-    assert not store.jobs.succeed(first.id, first.attempt, stale)
-    assert store.jobs.succeed(second.id, second.attempt, analyse(store, run, second))
+    assert not store.jobs.end(first.id, first.attempt, "succeeded", stale)
+    assert store.jobs.end(second.id, second.attempt, "succeeded", analyse(store, run, second))
     purge_ranks(store.database)
     assert rank_ids_with_ops(store) == list(store.events.rank_ids(run.id).values())
     assert store.runs.get(run.id).status == "ready"
@@ -48,7 +48,7 @@ def test_a_superseded_attempt_stores_nothing(store, run):
 def test_a_job_that_keeps_dying_fails_and_says_why(store, run):
     for _ in range(MAX_CRASHES):
         job = store.jobs.claim(run.job_id, "w")
-        store.jobs.crash(job.id, job.attempt, "its process was killed.")
+        store.jobs.end(job.id, job.attempt, "crashed", reason="its process was killed.")
     failed = store.runs.get(run.id)
     assert (failed.status, "process was killed" in failed.error) == ("failed", True)
 
@@ -72,11 +72,13 @@ def test_deleting_a_run_under_analysis_leaves_no_rows(store, run, monkeypatch):
 
 def test_runs_of_an_older_analysis_are_analysed_again(store, run):
     job = store.jobs.claim(run.job_id, "w")
-    store.jobs.succeed(job.id, job.attempt, analyse(store, run, job) | {"analysis_version": 0})
+    store.jobs.end(
+        job.id, job.attempt, "succeeded", analyse(store, run, job) | {"analysis_version": 0}
+    )
     old = store.events.rank_ids(run.id)
     store.runs.analyse_outdated()
     again = store.jobs.claim(store.runs.get(run.id).job_id, "w")
-    store.jobs.succeed(again.id, again.attempt, analyse(store, run, again))
+    store.jobs.end(again.id, again.attempt, "succeeded", analyse(store, run, again))
     purge_ranks(store.database)
     assert (
         rank_ids_with_ops(store)

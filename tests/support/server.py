@@ -32,6 +32,7 @@ class Server:
 
     def __init__(self, data_dir, *arguments, **env):
         self.data_dir, self.arguments, self.env, self.port = Path(data_dir), arguments, env, 0
+        self.headers = {}
         self.log = self.data_dir.with_suffix(".log")
 
     def __enter__(self):
@@ -54,7 +55,9 @@ class Server:
 
         self.port = int(wait_for(announced)[1])
         self.url = f"http://127.0.0.1:{self.port}"
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1", timeout=90, trust_env=False)
+        self.api = httpx.Client(
+            base_url=f"{self.url}/api/v1", headers=self.headers, timeout=90, trust_env=False
+        )
         self.api.get("/health").raise_for_status()
 
     def stop(self, kill=False):

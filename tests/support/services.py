@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 
 from support.availability import require
+from support.server import wait_for
 
 
 def free_port():
@@ -53,3 +54,33 @@ class Postgres:
         subprocess.run(
             command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL
         )
+
+
+class Redis:
+    """Keeps nothing on disk, so a restart loses every message: the worst case for opdiff."""
+
+    def __enter__(self):
+        require(shutil.which("redis-server"), "Redis is not installed")
+        self.port = free_port()
+        self.url = f"redis://:secret@127.0.0.1:{self.port}/0"
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        options = ["--port", str(self.port), "--bind", "127.0.0.1", "--requirepass", "secret"]
+        self._process = subprocess.Popen(
+            ["redis-server", *options, "--save", ""], stdout=subprocess.DEVNULL
+        )
+
+        def listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        wait_for(listening)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()

@@ -2,11 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
+from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
-from opdiff.api import compare, projects, runs
+from opdiff.api import access, auth, compare, jobs, projects, runs, worker_protocol
 from opdiff.api.deps import PagingDep, State, compare_view, run_view
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
@@ -34,18 +36,36 @@ def list_tables(paging: PagingDep) -> Page[TableInfo]:
     return paging.page(paging.cut(tables), len(tables))
 
 
+def _document_roles(app: FastAPI) -> None:
+    """Name each route's role in the OpenAPI document, by the rule that enforces it."""
+    describe = app.openapi
+
+    @cache
+    def openapi() -> dict[str, Any]:
+        document = describe()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for method, operation in operations.items():
+                if not access.is_public(path):
+                    operation["security"] = [{"token": []}]
+                    operation["x-role"] = access.role_needed(method, operation["tags"])
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
 def create_app(store: Store | None) -> FastAPI:
     """Without a store, the app can only describe itself."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         assert store is not None
-        app.state.opdiff = state = State(store)
+        state = app.state.opdiff
         store.files.clear_scratch()
         store.runs.analyse_outdated()
-        state.runner.start()
+        state.engine.start()
         yield
-        state.runner.stop()
+        state.engine.stop()
         store.close()
 
     app = FastAPI(
@@ -64,8 +84,21 @@ def create_app(store: Store | None) -> FastAPI:
         compare.router,
         view_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
         projects.router,
+        jobs.router,
+        worker_protocol.router,
+        auth.router,
+        auth.token_router,
     ):
-        app.include_router(router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
+        app.include_router(
+            router,
+            prefix=access.PREFIX,
+            dependencies=[Depends(access.check_role)],
+            responses={"4XX": {"model": Problem}},
+        )
+    if store is not None:
+        app.state.opdiff = State(store)
+        app.add_middleware(access.Guard, store=store)
+    _document_roles(app)
     add_problem_handlers(app)
     add_pages(app)
     return app

@@ -60,7 +60,11 @@ def _diff(
         ]
     ids = "/".join(",".join(str(run.id) for run in runs) for runs in view.runs)
     query = urlencode(
-        {key: value for key, value in request.query_params.items() if key not in _NOT_FOR_THE_PAGE and value != "auto"}
+        {
+            key: value
+            for key, value in request.query_params.items()
+            if key not in _NOT_FOR_THE_PAGE and value != "auto"
+        }
     )
     url = f"{request.base_url}compare/{ids}{'?' * bool(query)}{query}"
     return StoredDiff(**vars(diff), base_runs=view.runs[0], candidate_runs=view.runs[1], url=url)

@@ -14,7 +14,7 @@ from opdiff.compare.pooling import pool
 from opdiff.compare.ranks import RankCollector, RankOverview
 from opdiff.compare.side import Side
 from opdiff.errors import InputError, NotFoundError
-from opdiff.jobs.local import LocalRunner
+from opdiff.jobs.engine import Engine
 from opdiff.limits import Limits
 from opdiff.store.events import RankKey
 from opdiff.store.records import Page, Run
@@ -36,7 +36,7 @@ class SideKey:
 class State:
     def __init__(self, store: Store) -> None:
         self.store, self.limits = store, Limits.from_env()
-        self.runner = LocalRunner(store)
+        self.engine = Engine(store)
         self._comparison = lru_cache(_COMPARISONS_KEPT)(self._compare)
         self.rank_overview = lru_cache(_COMPARISONS_KEPT)(self._rank_overview)
         self._comparing = threading.Lock()

@@ -9,30 +9,31 @@ from opdiff.errors import DISK_FULL, ConflictError, InputError, NotFoundError, i
 from opdiff.limits import LimitError
 from opdiff.store.database import storable
 
+DATABASE_AWAY = "The database cannot be reached. Try again in a moment."
 _STATUSES = ((NotFoundError, 404), (ConflictError, 409), (LimitError, 413), (InputError, 422))
 
 
-def _problem(status: int, detail: str) -> JSONResponse:
+def problem(status: int, detail: str) -> JSONResponse:
     return JSONResponse({"detail": storable(detail)}, status)
 
 
 def add_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     def unusable(_: Request, error: InputError) -> JSONResponse:
-        return _problem(
+        return problem(
             next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error)
         )
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        return _problem(422, f"The request is not valid. {'; '.join(faults)}.")
+        return problem(422, f"The request is not valid. {'; '.join(faults)}.")
 
     @app.exception_handler(OSError)
     @app.exception_handler(sa.exc.OperationalError)
     def unavailable(_: Request, error: Exception) -> JSONResponse:
         if is_disk_full(getattr(error, "orig", error)):
-            return _problem(507, DISK_FULL)
+            return problem(507, DISK_FULL)
         if isinstance(error, OSError):
             raise error
-        return _problem(503, "The database cannot be reached. Try again in a moment.")
+        return problem(503, DATABASE_AWAY)

@@ -63,7 +63,7 @@ async def upload_run(request: Request, state: StateDep) -> Run:
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from error
         run = await run_in_threadpool(state.store.runs.create, upload, labels)
-    state.runner.wake()
+    state.engine.wake()
     return run
 
 

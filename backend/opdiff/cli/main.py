@@ -6,14 +6,24 @@ from typing import Annotated
 
 import typer
 
-from opdiff.cli import analyse, remote, server
+from opdiff.cli import analyse, jobs, remote, server, tokens
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
 
 UNUSABLE = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (server.serve, remote.upload, analyse.summary, analyse.diff, server.openapi):
+for command in (
+    server.serve,
+    remote.upload,
+    analyse.summary,
+    analyse.diff,
+    jobs.worker,
+    jobs.workers,
+    server.openapi,
+):
     app.command()(command)
+app.add_typer(jobs.job_app, name="job")
+app.add_typer(tokens.token_app, name="token")
 
 
 def _show_version(wanted: bool) -> None:

@@ -40,6 +40,7 @@ def serve(
     """Serve the dashboard and the REST API."""
     import uvicorn
 
+    from opdiff.api.access import is_loopback
     from opdiff.api.app import create_app
     from opdiff.api.demo import load_demo
     from opdiff.limits import Limits
@@ -56,14 +57,18 @@ def serve(
             f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    settings.require_auth |= not is_loopback(listener.getsockname()[0])
     store = Store(settings)
+    app = create_app(store)
+    if settings.require_auth and (admin := store.tokens.first_admin()):
+        typer.echo(f"Sign in with this admin token. It is shown only once:\n\n  {admin.token}\n")
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     typer.echo(f"opdiff is at {url} (data in {settings.data_dir})")
     if demo:
         typer.echo("The example is at {}/compare/{}/{}".format(url, *load_demo(store)))
-    uvicorn.Server(
-        uvicorn.Config(create_app(store), log_level="warning", timeout_graceful_shutdown=5)
-    ).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run(
+        [listener]
+    )
 
 
 def openapi() -> None:

@@ -1,6 +1,7 @@
 """Watch one attempt's child process, and pass on its progress and its end."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -8,39 +9,34 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, Protocol
+from typing import Any
 
 from opdiff import units
+from opdiff.jobs.boards import Reporter
 from opdiff.jobs.task import Task
 
-_HEARTBEAT_SECONDS = 2.0
+HEARTBEAT_SECONDS = 2.0
 _POLL_SECONDS = 0.2
 
 
-class Board(Protocol):
-    """Where an attempt reports. Each call answers false when the attempt no longer counts."""
-
-    def heartbeat(
-        self, job_id: int, attempt: int, progress: float, message: str, log: str
-    ) -> bool: ...
-    def succeed(self, job_id: int, attempt: int, result: dict[str, Any]) -> bool: ...
-    def fail(self, job_id: int, attempt: int, error: str) -> bool: ...
-    def crash(self, job_id: int, attempt: int, reason: str) -> bool: ...
-    def release(self, job_id: int, attempt: int) -> bool: ...
+def start_module(module: str, *arguments: str, **pipes: Any) -> "subprocess.Popen[str]":
+    """A process of ours that learns of its parent's death when its standard input ends."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        start_new_session=True,  # Ctrl-C is for the parent, which hands the job back
+        **pipes,
+    )
 
 
 class Child:
     """A process that can be started ahead of its task, so that its imports cost no waiting."""
 
     def __init__(self, *preloaded_kinds: str) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "opdiff.jobs.child", *preloaded_kinds],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            start_new_session=True,  # Ctrl-C is for the parent, which hands the job back
+        self._process = start_module(
+            "opdiff.jobs.child", *preloaded_kinds, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
         self._state: dict[str, Any] = {"progress": 0.0, "message": ""}
         self._log: list[str] = []
@@ -51,65 +47,66 @@ class Child:
         for reader in self._readers:
             reader.start()
 
-    def run(self, task: Task, timeout_s: float, board: Board, stopping: threading.Event) -> None:
+    def run(self, task: Task, timeout_s: float, reporter: Reporter) -> None:
         try:
-            self._watch(task, timeout_s, board, stopping)
+            if self._watch(task, timeout_s, reporter):
+                self._report_end(reporter)
         finally:
             self.stop()
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         for reader in self._readers:
             reader.join(1)
         with suppress(BrokenPipeError):
             self._process.__exit__(None, None, None)
 
-    def _watch(self, task: Task, timeout_s: float, board: Board, stopping: threading.Event) -> None:
-        attempt, started = (task.job_id, task.attempt), time.monotonic()
+    def _watch(self, task: Task, timeout_s: float, reporter: Reporter) -> bool:
+        """True when the child ended by itself."""
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):  # a child that has died is reported below
+        with suppress(BrokenPipeError):  # a child that has died is reported like any other death
             self._process.stdin.write(json.dumps(asdict(task), default=str) + "\n")
             self._process.stdin.flush()
-        reported, reported_at = dict(self._state), started
-        while self._readers[0].is_alive():
+        started = reported_at = time.monotonic()
+        reported = self._state
+        while True:
             self._readers[0].join(_POLL_SECONDS)
+            if not self._readers[0].is_alive():
+                return True
             now = time.monotonic()
-            if stopping.is_set():
-                board.release(*attempt)
-                return
+            if reporter.stopping.is_set():
+                reporter.end("released")
+                return False
             if now - started > timeout_s:
-                board.fail(
-                    *attempt,
-                    (
-                        "The job was stopped at its time limit of "
-                        f"{units.duration(timeout_s * 1e6)}. Give it a longer one."
+                limit = units.duration(timeout_s * 1e6)
+                reporter.end(
+                    "failed",
+                    reason=(
+                        f"The job was stopped at its time limit of {limit}. Give it a longer one."
                     ),
                 )
-                return
-            if self._log or self._state != reported or now - reported_at > _HEARTBEAT_SECONDS:
-                reported, reported_at = dict(self._state), now
-                if not self._beat(task, board):
-                    return
+                return False
+            if self._log or self._state != reported or now - reported_at > HEARTBEAT_SECONDS:
+                reported, reported_at = self._state, now
+                if not self._beat(reporter):
+                    return False
+
+    def _report_end(self, reporter: Reporter) -> None:
         self._readers[1].join(1)
         if self._log:
-            self._beat(task, board)
+            self._beat(reporter)
         if "result" in self._state:
-            board.succeed(*attempt, self._state["result"])
+            reporter.end("succeeded", self._state["result"])
         elif "error" in self._state:
-            board.fail(*attempt, self._state["error"])
+            reporter.end("failed", reason=self._state["error"])
         else:
-            board.crash(*attempt, self._state.get("crash") or _death(self._process.wait()))
+            reporter.end("crashed", reason=self._state.get("crash") or _death(self._process.wait()))
 
-    def _beat(self, task: Task, board: Board) -> bool:
+    def _beat(self, reporter: Reporter) -> bool:
         lines = [self._log.pop(0) for _ in range(len(self._log))]
-        return board.heartbeat(
-            task.job_id,
-            task.attempt,
-            self._state["progress"],
-            self._state["message"],
-            "".join(lines),
-        )
+        return reporter.heartbeat(self._state["progress"], self._state["message"], "".join(lines))
 
     def _read_messages(self) -> None:
         for line in self._process.stdout or ():

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
+from opdiff.jobs.kinds import KINDS
 from opdiff.jobs.task import Task
 
-KINDS = {"ingest": "opdiff.jobs.ingest"}
-"""Each kind's module, which has a function of the kind's name."""
 _REPORT_SECONDS = 0.1
 
 
@@ -23,7 +22,7 @@ def main() -> None:
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     for kind in sys.argv[1:]:
-        importlib.import_module(KINDS[kind])
+        importlib.import_module(KINDS[kind].module)
     if not (line := sys.stdin.readline()):
         return
     threading.Thread(target=_die_with_parent, daemon=True).start()
@@ -45,7 +44,9 @@ def _run(task: Task, channel: IO[str]) -> dict[str, Any]:
 
     try:
         return {
-            "result": getattr(importlib.import_module(KINDS[task.kind]), task.kind)(task, report)
+            "result": getattr(importlib.import_module(KINDS[task.kind].module), task.kind)(
+                task, report
+            )
         }
     except InputError as error:
         return {"error": str(error)}

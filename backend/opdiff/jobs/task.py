@@ -1,7 +1,7 @@
 """What a job's function is given, in its child process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,3 +21,5 @@ class Task:
     file: Path | None = None
     file_name: str = ""
     database_url: str | None = None
+    devices: list[str] = field(default_factory=list)
+    """Those that are this job's alone, such as `npu:3`."""

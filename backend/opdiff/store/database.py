@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,10 @@ class Database:
             )
         else:
             raise InputError("OPDIFF_DATABASE_URL must name an SQLite or a PostgreSQL database.")
+
+    def now(self) -> Any:
+        """One clock for heartbeats: the database's, where several hosts write them."""
+        return datetime.now(UTC) if self.is_sqlite else sa.func.now()
 
     def read(self) -> sa.Connection:
         return self.engine.connect()

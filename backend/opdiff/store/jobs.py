@@ -9,17 +9,22 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from opdiff.errors import NotFoundError
+from opdiff.errors import ConflictError, NotFoundError
 from opdiff.store.database import Database, storable
-from opdiff.store.records import Job
+from opdiff.store.paging import page_of
+from opdiff.store.records import Job, JobLog, Outcome, Page
 from opdiff.store.run_state import follow_job
-from opdiff.store.schema import jobs, now
+from opdiff.store.schema import jobs, now, runs
 
 INGEST = "ingest"
 MAX_CRASHES = 3
 DEFAULT_TIMEOUT_S = 6 * 3600.0
-_LOG_CHARACTERS = 1_000_000
-_FIELDS = [jobs.c[name] for name in Job.model_fields]
+LOG_CHARACTERS = 1_000_000
+_JOBS = sa.select(
+    *(column for column in jobs.c if column.name != "log"), runs.c.file_name
+).select_from(jobs.outerjoin(runs, runs.c.id == jobs.c.run_id))
+_QUEUE_HEAD = 256
+_RESET = {"progress": 0.0, "message": ""}
 
 
 def insert_job(
@@ -55,33 +60,97 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def create(self, kind: str, target: str, inputs: dict[str, Any], timeout_s: float) -> Job:
+        with self._database.write() as connection:
+            job_id = insert_job(connection, kind, target, inputs, timeout_s=timeout_s)
+            return _selected(connection, jobs.c.id == job_id)[0]
+
     def get(self, job_id: int) -> Job:
         found = self._select(jobs.c.id == job_id)
         if not found:
             raise NotFoundError(f"There is no job {job_id}. It may have been deleted with its run.")
         return found[0]
 
-    def queued(self, limit: int = 100) -> list[Job]:
-        return self._select(jobs.c.state == "queued", limit)
+    def find(self, offset: int, limit: int, **equal: str | int | None) -> Page[Job]:
+        wanted = {
+            key: storable(v) if isinstance(v, str) else v
+            for key, v in equal.items()
+            if v is not None
+        }
+        query = _JOBS.where(*(jobs.c[key] == value for key, value in wanted.items()))
+        with self._database.read() as connection:
+            return page_of(connection, query.order_by(jobs.c.id.desc()), Job, offset, limit)
 
-    def claim(self, job_id: int, worker: str) -> Job | None:
+    def log(self, job_id: int, offset: int) -> JobLog:
+        rest = sa.select(sa.func.substr(jobs.c.log, offset + 1)).where(
+            jobs.c.id == self.get(job_id).id
+        )
+        with self._database.read() as connection:
+            text = connection.scalar(rest) or ""
+        return JobLog(text=text, next_offset=offset + len(text))
+
+    def queued(self) -> list[Job]:
+        """The oldest of each kind and target, so that jobs nobody can take hide no others."""
+        place = sa.func.row_number().over(
+            partition_by=(jobs.c.kind, jobs.c.target), order_by=jobs.c.id
+        )
+        waiting = (
+            sa.select(jobs.c.id, place.label("place")).where(jobs.c.state == "queued").subquery()
+        )
+        return self._select(
+            jobs.c.id.in_(sa.select(waiting.c.id).where(waiting.c.place <= _QUEUE_HEAD))
+        )
+
+    def silent(self, seconds: float) -> list[Job]:
+        return self._select(
+            (jobs.c.state == "running")
+            & (jobs.c.heartbeat_at < self._database.now() - timedelta(seconds=seconds))
+        )
+
+    def cancel(self, job_id: int) -> Job:
+        """A running attempt stops at its next heartbeat."""
+        unfinished = (jobs.c.id == job_id) & jobs.c.state.in_(("queued", "running"))
+        values = {"error": "The job was cancelled.", "message": "", "finished_at": now()}
+        if (job := self._change(unfinished, state="cancelled", **values)) is None:
+            raise ConflictError(f"Job {job_id} has already ended: it is {self.get(job_id).state}.")
+        return job
+
+    def retry(self, job_id: int, timeout_s: float | None = None) -> Job:
+        unsuccessful = (jobs.c.id == job_id) & jobs.c.state.in_(("failed", "cancelled"))
+        values = {
+            "crashes": 0,
+            "error": None,
+            "finished_at": None,
+            "timeout_s": timeout_s or jobs.c.timeout_s,
+        }
+        if (job := self._change(unsuccessful, state="queued", **values, **_RESET)) is None:
+            state = self.get(job_id).state
+            raise ConflictError(
+                f"Job {job_id} is {state}. Only a failed or cancelled job can be retried."
+            )
+        return job
+
+    def claim(self, job_id: int, worker: str, device: str | None = None) -> Job | None:
         """Start the next attempt, unless someone else has."""
         return self._change(
             (jobs.c.id == job_id) & (jobs.c.state == "queued"),
             state="running",
             attempt=jobs.c.attempt + 1,
             worker=worker,
-            progress=0.0,
-            message="",
+            device=device,
             started_at=now(),
-            heartbeat_at=now(),
+            heartbeat_at=self._database.now(),
         )
 
     def heartbeat(self, job_id: int, attempt: int, progress: float, message: str, log: str) -> bool:
         """False once the attempt should stop."""
-        values = {"heartbeat_at": now(), "progress": progress, "message": storable(message)}
+        values = {
+            "heartbeat_at": self._database.now(),
+            "progress": progress,
+            "message": storable(message),
+        }
         if log:
-            values["log"] = sa.func.substr(jobs.c.log + storable(log), 1, _LOG_CHARACTERS)
+            values["log"] = sa.func.substr(jobs.c.log + storable(log), 1, LOG_CHARACTERS)
         with self._database.write() as connection:
             return (
                 connection.execute(
@@ -90,68 +159,61 @@ class Jobs:
                 > 0
             )
 
-    def succeed(self, job_id: int, attempt: int, result: dict[str, Any]) -> bool:
-        values = {"result": result, "progress": 1.0, "message": "", "error": None}
-        return (
-            self._change(_current(job_id, attempt), state="succeeded", finished_at=now(), **values)
-            is not None
-        )
+    def end(
+        self,
+        job_id: int,
+        attempt: int,
+        outcome: Outcome,
+        result: dict[str, Any] | None = None,
+        reason: str = "",
+    ) -> bool:
+        """False when the attempt was no longer the current one."""
+        current, reason = _current(job_id, attempt), storable(reason)
+        values: dict[str, Any] = {"state": outcome, "message": "", "finished_at": now()}
+        match outcome:
+            case "succeeded":
+                values |= {"result": result, "progress": 1.0}
+            case "failed":
+                values["error"] = reason
+            case "released":
+                values = {"state": "queued", **_RESET}
+            case "crashed":
+                noted = {
+                    "crashes": jobs.c.crashes + 1,
+                    "log": jobs.c.log + f"Attempt {attempt} ended early: {reason}\n",
+                }
+                if self._change(
+                    current & (jobs.c.crashes + 1 < MAX_CRASHES), state="queued", **noted, **_RESET
+                ):
+                    return True
+                error = f"Gave up after {MAX_CRASHES} attempts ended early. The last: {reason}"
+                values |= {"state": "failed", "error": error, **noted}
+        return self._change(current, **values) is not None
 
-    def fail(self, job_id: int, attempt: int, error: str) -> bool:
-        values = {"error": storable(error), "message": ""}
-        return (
-            self._change(_current(job_id, attempt), state="failed", finished_at=now(), **values)
-            is not None
-        )
+    def requeue_those_of(self, worker: str, reason: str) -> None:
+        for job in self._select((jobs.c.state == "running") & (jobs.c.worker == worker)):
+            self.end(job.id, job.attempt, "crashed", reason=reason)
 
-    def crash(self, job_id: int, attempt: int, reason: str) -> bool:
-        """The attempt died. Queue another, unless that keeps happening."""
-        line = storable(f"Attempt {attempt} ended early: {reason}\n")
-        values = {
-            "crashes": jobs.c.crashes + 1,
-            "log": jobs.c.log + line,
-            "message": "",
-            "progress": 0.0,
-        }
-        current = _current(job_id, attempt)
-        if self._change(current & (jobs.c.crashes + 1 < MAX_CRASHES), state="queued", **values):
-            return True
-        error = storable(f"Gave up after {MAX_CRASHES} attempts ended early. The last: {reason}")
-        return (
-            self._change(current, state="failed", error=error, finished_at=now(), **values)
-            is not None
-        )
-
-    def release(self, job_id: int, attempt: int) -> bool:
-        """Hand the job back without blame, as at a shutdown."""
-        return (
-            self._change(_current(job_id, attempt), state="queued", message="", progress=0.0)
-            is not None
-        )
-
-    def requeue_silent(self, seconds: float) -> None:
-        silent = (jobs.c.state == "running") & (
-            jobs.c.heartbeat_at < now() - timedelta(seconds=seconds)
-        )
-        for job in self._select(silent):
-            self.crash(
-                job.id, job.attempt, f"{job.worker} stopped reporting; it may have been killed."
-            )
-
-    def _select(self, condition: sa.ColumnElement[bool], limit: int | None = None) -> list[Job]:
+    def _select(self, condition: sa.ColumnElement[bool]) -> list[Job]:
         with self._database.read() as connection:
-            rows = connection.execute(
-                sa.select(*_FIELDS).where(condition).order_by(jobs.c.id).limit(limit)
-            )
-            return [Job.model_validate(dict(row)) for row in rows.mappings()]
+            return _selected(connection, condition)
 
     def _change(self, condition: sa.ColumnElement[bool], **values: Any) -> Job | None:
         with self._database.write() as connection:
-            changed = jobs.update().where(condition).values(**values).returning(*_FIELDS)
-            row = connection.execute(changed).mappings().first()
-            if row is not None and row["kind"] == INGEST:
-                follow_job(connection, row)
-        return None if row is None else Job.model_validate(dict(row))
+            job_id = connection.scalar(
+                jobs.update().where(condition).values(**values).returning(jobs.c.id)
+            )
+            if job_id is None:
+                return None
+            (job,) = _selected(connection, jobs.c.id == job_id)
+            if job.kind == INGEST:
+                follow_job(connection, job)
+        return job
+
+
+def _selected(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Job]:
+    rows = connection.execute(_JOBS.where(condition).order_by(jobs.c.id))
+    return [Job.model_validate(dict(row)) for row in rows.mappings()]
 
 
 def _current(job_id: int, attempt: int) -> sa.ColumnElement[bool]:

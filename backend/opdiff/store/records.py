@@ -10,6 +10,8 @@ from opdiff.store.database import storable
 T = TypeVar("T")
 RunStatus = Literal["queued", "processing", "ready", "failed"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Outcome = Literal["succeeded", "failed", "crashed", "released"]
+"""How an attempt ends. After a crash another begins; `released` is a hand-back without blame."""
 
 
 def _project_name(name: str) -> str:
@@ -117,7 +119,15 @@ class Job(BaseModel):
     result: dict[str, Any] | None
     error: str | None
     worker: str | None
+    device: str | None
     timeout_s: float
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    file_name: str | None = Field(description="The file that it works on, if any.")
+    waiting_for: str | None = Field(default=None, description="Why a queued job has not started.")
+
+
+class JobLog(BaseModel):
+    text: str
+    next_offset: int

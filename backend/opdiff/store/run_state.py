@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from opdiff.store.database import storable
-from opdiff.store.records import JobState
+from opdiff.store.records import Job
 from opdiff.store.schema import ranks, runs
 
 _STATUS = {
@@ -17,21 +17,20 @@ _STATUS = {
 }
 
 
-def follow_job(connection: sa.Connection, job: sa.RowMapping) -> None:
-    state: JobState = job["state"]
-    values: dict[str, Any] = {"status": _STATUS[state]}
-    if state == "succeeded":
-        of_run = ranks.update().where(ranks.c.run_id == job["run_id"])
+def follow_job(connection: sa.Connection, job: Job) -> None:
+    values: dict[str, Any] = {"status": _STATUS[job.state]}
+    if job.state == "succeeded" and job.result:
+        of_run = ranks.update().where(ranks.c.run_id == job.run_id)
         connection.execute(of_run.where(ranks.c.state == "live").values(state="doomed"))
-        written = (ranks.c.job_id == job["id"]) & (ranks.c.attempt == job["attempt"])
+        written = (ranks.c.job_id == job.id) & (ranks.c.attempt == job.attempt)
         connection.execute(of_run.where(written).values(state="live"))
         keys = ("analysis_version", "step_us", "peak_allocated_bytes", "detected")
-        values |= {key: job["result"][key] for key in keys}
+        values |= {key: job.result[key] for key in keys}
     connection.execute(
-        runs.update().where(runs.c.id == job["run_id"], runs.c.job_id == job["id"]).values(**values)
+        runs.update().where(runs.c.id == job.run_id, runs.c.job_id == job.id).values(**values)
     )
-    if state == "succeeded":
-        refresh_search_text(connection, job["run_id"])
+    if job.state == "succeeded" and job.run_id:
+        refresh_search_text(connection, job.run_id)
 
 
 def refresh_search_text(connection: sa.Connection, run_id: int) -> None:

@@ -98,6 +98,27 @@ jobs = _numbered(
     sa.Column("started_at", UtcTime),
     sa.Column("heartbeat_at", UtcTime),
     sa.Column("finished_at", UtcTime),
+    sa.Column("device", sa.Text),
+)
+
+tokens = _numbered(
+    "tokens",
+    _required("name", sa.Text),
+    _required("role", sa.Text),
+    _required("sha256", sa.Text, unique=True),
+    _required("created_at", UtcTime),
+    sa.Column("revoked_at", UtcTime),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("token_id", sa.Integer),
+    _required("host", sa.JSON),
+    _required("analysis_slots", sa.Integer),
+    _required("seen_at", UtcTime),
+    _required("stopped", sa.Boolean),
 )
 
 ranks = _numbered(

@@ -1,0 +1,161 @@
+"""Who may call what."""
+
+import ipaddress
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+from fastapi import Depends, HTTPException, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from opdiff.api.problems import DATABASE_AWAY, problem
+from opdiff.store.store import Store
+from opdiff.store.tokens import Role, Token
+
+PREFIX = "/api/v1"
+COOKIE = "opdiff_token"
+_MAX_JSON_BYTES = 64 << 20
+_MAX_SIGN_IN_BYTES = 4096
+_GRANTS: dict[Role, set[Role]] = {
+    "read": {"read"},
+    "write": {"read", "write"},
+    "worker": {"worker"},
+    "admin": {"read", "write", "worker", "admin"},
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+        "img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def is_public(path: str) -> bool:
+    return (
+        not path.startswith("/api/")
+        or path == f"{PREFIX}/health"
+        or path.startswith(f"{PREFIX}/auth/")
+    )
+
+
+def role_needed(method: str, tags: list[Any]) -> Role:
+    """One rule for every route, so that a new route cannot be left without a role."""
+    if "worker protocol" in tags:
+        return "worker"
+    if "admin" in tags:
+        return "admin"
+    return "read" if method.upper() in ("GET", "HEAD") else "write"
+
+
+def secret_of(request: Request) -> str:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+
+
+def _caller(request: Request) -> Token | None:
+    """`None` on a server that needs no sign-in."""
+    token: Token | None = getattr(request.state, "token", None)
+    return token
+
+
+CallerDep = Annotated[Token | None, Depends(_caller)]
+
+
+def check_role(request: Request, caller: CallerDep) -> None:
+    needed = role_needed(request.method, request.scope["route"].tags)
+    if caller is not None and needed not in _GRANTS[caller.role]:
+        raise HTTPException(
+            403, f"This needs a token with the role {needed}; yours has the role {caller.role}."
+        )
+
+
+class Guard:
+    """Refuses foreign and unsigned requests before any of their body is read."""
+
+    def __init__(self, app: ASGIApp, store: Store) -> None:
+        self._app, self._store = app, store
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope)
+        refusal = self._foreign(request) or await self._unsigned(request)
+        await (refusal or self._app)(scope, _bounded(receive, request), send_with_headers)
+
+    def _foreign(self, request: Request) -> ASGIApp | None:
+        """A page from elsewhere must not reach us through a user's browser."""
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        try:
+            hostname, origin_host = urlsplit(f"//{host}").hostname, urlsplit(origin or "").netloc
+        except ValueError:
+            return problem(400, "The Host or Origin header is malformed.")
+        if not self._store.settings.require_auth and not is_loopback(hostname):
+            return problem(
+                403,
+                (
+                    "This server answers only as localhost. To serve other names, set "
+                    "OPDIFF_REQUIRE_AUTH=true."
+                ),
+            )
+        if origin is not None and origin_host.lower() != host:
+            return problem(
+                403,
+                "Requests from other sites are refused. Behind a proxy, pass on the Host header.",
+            )
+        return None
+
+    async def _unsigned(self, request: Request) -> ASGIApp | None:
+        if not self._store.settings.require_auth or is_public(request.scope["path"]):
+            return None
+        try:
+            secret = secret_of(request)
+            request.state.token = (
+                await run_in_threadpool(self._store.tokens.check, secret) if secret else None
+            )
+        except sa.exc.OperationalError:
+            return problem(503, DATABASE_AWAY)
+        if request.state.token is not None:
+            return None
+        fault = "The token is unknown or revoked." if secret else "This server needs a token."
+        refusal = problem(
+            401, f"{fault} Sign in, or set OPDIFF_TOKEN to one from `opdiff token create`."
+        )
+        refusal.headers["WWW-Authenticate"] = "Bearer"
+        return refusal
+
+
+def _bounded(receive: Receive, request: Request) -> Receive:
+    """JSON bodies are read into memory. Uploads stream to disk under a limit of their own."""
+    path, received = request.scope["path"], 0
+    if path == f"{PREFIX}/runs":
+        return receive
+    limit = _MAX_SIGN_IN_BYTES if is_public(path) else _MAX_JSON_BYTES
+
+    async def receive_bounded() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise HTTPException(413, f"The request's body is over the limit of {limit:,} bytes.")
+        return message
+
+    return receive_bounded

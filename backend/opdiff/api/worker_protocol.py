@@ -1,0 +1,115 @@
+"""What a worker calls. Its token reaches only the attempts that it is running."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+
+from opdiff.api.access import CallerDep
+from opdiff.api.deps import Id, StateDep
+from opdiff.errors import ConflictError, NotFoundError
+from opdiff.jobs import routing
+from opdiff.jobs.kinds import KINDS
+from opdiff.store.records import Job, Label, Outcome
+from opdiff.store.workers import SERVER, WORKER_NAME, Host
+
+router = APIRouter(tags=["worker protocol"])
+_OVER = "This attempt is over: the job was cancelled, or another attempt has replaced it."
+
+
+class Announcement(BaseModel):
+    host: Host
+    stopped: bool = False
+    has_database: bool = False
+
+
+class Claim(BaseModel):
+    worker: Annotated[str, Field(pattern=WORKER_NAME)]
+    device: Label
+
+
+class Heartbeat(BaseModel):
+    progress: Annotated[float, Field(ge=0, le=1)]
+    message: str
+    log: str
+
+
+class Ending(BaseModel):
+    outcome: Outcome
+    result: dict[str, Any] | None = None
+    reason: str = ""
+
+
+def _check_is_own(state: StateDep, caller: CallerDep, worker: str | None) -> None:
+    foreign = caller is not None and state.store.workers.token_of(worker or "") != caller.id
+    if foreign or worker == SERVER:
+        raise HTTPException(
+            403, "A token can act only for the workers that announced themselves with it."
+        )
+
+
+def _own_attempt(state: StateDep, caller: CallerDep, job_id: Id, attempt: Id) -> Job:
+    job = state.store.jobs.get(job_id)
+    _check_is_own(state, caller, job.worker)
+    if (job.state, job.attempt) != ("running", attempt):
+        raise ConflictError(_OVER)
+    return job
+
+
+AttemptDep = Annotated[Job, Depends(_own_attempt)]
+
+
+@router.put("/workers/{name}", status_code=204)
+def announce_worker(
+    state: StateDep,
+    caller: CallerDep,
+    name: Annotated[str, Path(pattern=WORKER_NAME)],
+    announcement: Announcement,
+) -> None:
+    """Repeated every few seconds, as the worker's heartbeat."""
+    if name in (SERVER, *routing.DEVICE_KINDS):
+        raise ConflictError(f"The name {name} is reserved. Choose another --name.")
+    if state.engine.publisher is None:
+        raise ConflictError(
+            "The server has no broker, so it cannot send jobs. Set OPDIFF_BROKER_URL there too."
+        )
+    workers = state.store.workers
+    workers.announce(name, announcement.host, caller.id if caller else None, announcement.stopped)
+    if not announcement.has_database:
+        workers.set_analysis_slots(name, 0)
+
+
+@router.post("/jobs/{job_id}/claim")
+def claim_job(state: StateDep, caller: CallerDep, job_id: Id, claim: Claim) -> Job:
+    """Start the next attempt. Analysis is claimed through the database instead."""
+    _check_is_own(state, caller, claim.worker)
+    job, worker = state.store.jobs.get(job_id), state.store.workers.get(claim.worker)
+    slots = routing.lanes(worker.host, 0).get(routing.lane_for(job, worker) or "", [])
+    if claim.device not in slots:
+        raise HTTPException(403, f"Job {job_id} is not for {claim.device} of {worker.name}.")
+    if (claimed := state.store.jobs.claim(job_id, worker.name, claim.device)) is None:
+        raise ConflictError(f"Job {job_id} is no longer queued.")
+    return claimed
+
+
+@router.get("/jobs/{job_id}/attempts/{attempt}/file", response_class=FileResponse)
+def download_job_file(state: StateDep, job: AttemptDep) -> Response:
+    if (found := state.store.job_file(job)) is None:
+        raise NotFoundError(f"Job {job.id} has no file.")
+    return FileResponse(found[0], media_type="application/octet-stream")
+
+
+@router.post("/jobs/{job_id}/attempts/{attempt}/heartbeat", status_code=204)
+def report_progress(state: StateDep, job: AttemptDep, beat: Heartbeat) -> None:
+    if not state.store.jobs.heartbeat(job.id, job.attempt, beat.progress, beat.message, beat.log):
+        raise ConflictError(_OVER)
+
+
+@router.post("/jobs/{job_id}/attempts/{attempt}/end", status_code=204)
+def end_attempt(state: StateDep, job: AttemptDep, ending: Ending) -> None:
+    if KINDS[job.kind].needs_database:
+        raise HTTPException(403, "Analysis ends through the database, together with its rows.")
+    if not state.store.jobs.end(job.id, job.attempt, ending.outcome, ending.result, ending.reason):
+        raise ConflictError(_OVER)
+    state.engine.wake()

@@ -1,0 +1,159 @@
+"""One lane of a worker: a Celery consumer with a thread per slot, in a process of its own.
+
+A process per lane lets each stop asking for messages while its own devices are busy.
+"""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+import threading
+import time
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from opdiff.errors import InputError
+from opdiff.jobs import broker, routing
+from opdiff.jobs.attempt import HEARTBEAT_SECONDS, Child
+from opdiff.jobs.boards import Board, HttpBoard, Reporter, is_passing
+from opdiff.jobs.kinds import KINDS
+from opdiff.jobs.slots import Slots
+from opdiff.jobs.task import Task
+from opdiff.store.database import Database
+from opdiff.store.jobs import Jobs
+from opdiff.store.records import Job
+from opdiff.transport import Transport
+
+_REQUEST_SECONDS = 30
+_HAND_BACK_SECONDS = 5
+logger = logging.getLogger("opdiff.worker")
+
+
+@dataclass
+class LaneConfig:
+    worker: str
+    lane: str
+    slots: list[str]
+    server_url: str
+    token: str | None
+    broker_url: str
+    database_url: str | None
+    """Only for the analysis lane."""
+    scratch: str
+
+
+class Lane:
+    def __init__(self, config: LaneConfig) -> None:
+        self._config, self._slots = config, Slots(config.slots)
+        self._server = Transport(config.server_url, config.token, _REQUEST_SECONDS)
+        self._jobs = Jobs(Database(config.database_url)) if config.database_url else None
+        self._board: Board = self._jobs or HttpBoard(self._server)
+        self._stopping = threading.Event()
+
+    def consume(self) -> None:
+        config = self._config
+        app = broker.celery_app(config.broker_url)
+
+        def run_job(job_id: object) -> None:
+            if type(job_id) is int:
+                self._take(job_id)
+
+        app.task(name=broker.RUN_JOB)(run_job)
+        app.Worker(
+            hostname=f"{config.lane}@{config.worker}",
+            queues=[
+                routing.queue_name(config.lane),
+                routing.queue_name(config.lane, config.worker),
+            ],
+            pool="threads",
+            concurrency=len(config.slots),
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+            quiet=True,
+        ).start()
+
+    def stop_with_parent(self) -> None:
+        """Hand running jobs back and exit, once the worker has stopped or died."""
+        sys.stdin.read()
+        self._stopping.set()
+        self._slots.wait_until_idle(_HAND_BACK_SECONDS)
+        os._exit(0)
+
+    def _take(self, job_id: int) -> None:
+        with self._slots.one() as held:
+            job = None if self._stopping.is_set() else self._claim(job_id, held[0])
+            if job is None:
+                return
+            if KINDS[job.kind].takes_free_devices:
+                self._slots.add_free(held)
+            logger.info("Job %s (%s) starts on %s", job.id, job.kind, ", ".join(held))
+            reporter = Reporter(self._board, job.id, job.attempt, self._stopping)
+            with (
+                reporter.failing_on_errors(),
+                tempfile.TemporaryDirectory(dir=self._config.scratch) as scratch,
+            ):
+                task = Task(
+                    job.id,
+                    job.attempt,
+                    job.kind,
+                    job.inputs,
+                    job.run_id,
+                    Path(scratch),
+                    devices=held,
+                )
+                task.database_url = self._config.database_url
+                if job.file_name is not None:
+                    task.file, task.file_name = (
+                        self._fetch(job, task.scratch / "input", reporter),
+                        job.file_name,
+                    )
+                Child().run(task, job.timeout_s, reporter)
+
+    def _claim(self, job_id: int, slot: str) -> Job | None:
+        """`None` when it is taken or gone. If we could not ask, the server publishes it again."""
+        worker = self._config.worker
+        try:
+            if self._jobs:
+                is_ours = KINDS[self._jobs.get(job_id).kind].needs_database
+                return self._jobs.claim(job_id, worker, slot) if is_ours else None
+            claimed = self._server.call(
+                "POST", f"/jobs/{job_id}/claim", json={"worker": worker, "device": slot}
+            )
+        except Exception as error:
+            if not isinstance(error, InputError) and not is_passing(error):
+                raise
+            logger.debug("Job %s was not claimed: %s", job_id, error)
+            return None
+        return Job.model_validate(claimed)
+
+    def _fetch(self, job: Job, target: Path, reporter: Reporter) -> Path:
+        reported_at = time.monotonic()
+        for _ in self._server.download_in_pieces(
+            f"/jobs/{job.id}/attempts/{job.attempt}/file", target
+        ):
+            if time.monotonic() - reported_at > HEARTBEAT_SECONDS:
+                reported_at = time.monotonic()
+                if not reporter.heartbeat(0, "Fetching the file"):
+                    raise InputError("The job was cancelled.")
+        return target
+
+
+def configure_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
+    logger.setLevel(logging.INFO)
+
+
+def main() -> None:
+    configure_logging()
+    # Celery warns about root because of pickled messages, which we refuse.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    lane = Lane(LaneConfig(**json.loads(sys.stdin.readline())))
+    threading.Thread(target=lane.stop_with_parent, daemon=True).start()
+    lane.consume()
+
+
+if __name__ == "__main__":
+    main()

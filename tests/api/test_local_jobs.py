@@ -1,0 +1,70 @@
+import os
+import subprocess
+import zipfile
+
+import pytest
+
+from support.availability import require
+from support.server import Server, wait_for
+from support.team import job_processes, job_when, start_check
+
+
+def test_without_a_broker_the_server_runs_the_job(shared):
+    job = job_when(shared, start_check(shared), state="succeeded")
+    assert (job["worker"], job["result"]["checks"][0]["library"]) == ("server", "torch")
+    assert job["id"] in [one["id"] for one in shared.get("/jobs", kind="device_check")["items"]]
+    log = shared.get(f"/jobs/{job['id']}/log")
+    assert shared.get(f"/jobs/{job['id']}/log", offset=5)["text"] == log["text"][5:] != ""
+    assert shared.api.post(f"/jobs/{job['id']}/cancel").status_code == 409
+    assert shared.api.post(f"/jobs/{job['id']}/retry").status_code == 409
+
+
+def test_a_job_nobody_can_take_says_so_and_blocks_no_other(shared, traces):
+    job_id = start_check(shared, "elsewhere")
+    assert "OPDIFF_BROKER_URL" in shared.get(f"/jobs/{job_id}")["waiting_for"]
+    assert shared.upload(traces[0])["status"] == "ready"
+
+
+def test_a_job_times_out_is_retried_and_cancelled(shared):
+    job_id = start_check(shared, seconds=600, timeout_s=0.5)
+    assert "time limit" in job_when(shared, job_id, state="failed")["error"]
+    shared.api.post(f"/jobs/{job_id}/retry", json={"timeout_s": 900})
+    assert job_when(shared, job_id, message="Checking cpu")["attempt"] == 2
+    before = len(job_processes(shared.process.pid))
+    shared.api.post(f"/jobs/{job_id}/cancel")
+    wait_for(lambda: len(job_processes(shared.process.pid)) < before)
+    assert shared.get(f"/jobs/{job_id}")["state"] == "cancelled"
+
+
+def test_a_cancelled_analysis_can_be_retried(tmp_path, traces):
+    with Server(tmp_path / "data", OPDIFF_LOCAL_JOBS="0") as server:
+        run = server.send(traces[0])
+        assert "analysis worker" in server.get(f"/jobs/{run['job_id']}")["waiting_for"]
+        server.api.post(f"/jobs/{run['job_id']}/cancel")
+        assert server.get(f"/runs/{run['id']}")["status"] == "failed"
+    with Server(tmp_path / "data") as server:
+        server.api.post(f"/jobs/{run['job_id']}/retry")
+        assert server.settled(run["id"])["status"] == "ready"
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk]
+    require(
+        os.geteuid() == 0 and subprocess.run(mount, check=False).returncode == 0,
+        "mounting a small disk needs root",
+    )
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_gives_a_clear_error(small_disk, tmp_path, traces):
+    with zipfile.ZipFile(tmp_path / "large.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("trace.json", b" " * (8 << 20))
+    with Server(small_disk / "data") as server:
+        reply = server.api.post("/runs", files={"file": b"x" * (8 << 20)})
+        assert (reply.status_code, "disk is full" in reply.json()["detail"]) == (507, True)
+        assert "disk is full" in server.upload(tmp_path / "large.zip")["error"]
+        assert server.upload(traces[0])["status"] == "ready"
