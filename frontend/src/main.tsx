@@ -2,13 +2,18 @@ import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { BrowserRouter, Route, Routes } from "react-router";
+import { SessionGate } from "./auth/SessionGate";
 import { ComparePage } from "./compare/ComparePage";
 import { HomePage } from "./home/HomePage";
+import { JobPage } from "./jobs/JobPage";
+import { JobsPage } from "./jobs/JobsPage";
 import { ProjectPage } from "./projects/ProjectPage";
 import { ProjectsPage } from "./projects/ProjectsPage";
 import { RunPage } from "./run/RunPage";
 import { Layout } from "./shell/Layout";
 import { NotFoundPage } from "./shell/NotFoundPage";
+import { TokensPage } from "./tokens/TokensPage";
+import { WorkersPage } from "./workers/WorkersPage";
 import "./styles/index.css";
 
 const queryClient = new QueryClient({
@@ -24,16 +29,22 @@ createRoot(document.getElementById("root")!).render(
     <QueryClientProvider client={queryClient}>
       {/* Controls show the URL's state, so they must follow it at once. */}
       <BrowserRouter useTransitions={false}>
-        <Routes>
-          <Route element={<Layout />}>
-            <Route index element={<HomePage />} />
-            <Route path="runs/:id" element={<RunPage />} />
-            <Route path="compare/:base/:candidate" element={<ComparePage />} />
-            <Route path="projects" element={<ProjectsPage />} />
-            <Route path="projects/:name" element={<ProjectPage />} />
-            <Route path="*" element={<NotFoundPage />} />
-          </Route>
-        </Routes>
+        <SessionGate>
+          <Routes>
+            <Route element={<Layout />}>
+              <Route index element={<HomePage />} />
+              <Route path="runs/:id" element={<RunPage />} />
+              <Route path="compare/:base/:candidate" element={<ComparePage />} />
+              <Route path="projects" element={<ProjectsPage />} />
+              <Route path="projects/:name" element={<ProjectPage />} />
+              <Route path="jobs" element={<JobsPage />} />
+              <Route path="jobs/:id" element={<JobPage />} />
+              <Route path="workers" element={<WorkersPage />} />
+              <Route path="tokens" element={<TokensPage />} />
+              <Route path="*" element={<NotFoundPage />} />
+            </Route>
+          </Routes>
+        </SessionGate>
       </BrowserRouter>
     </QueryClientProvider>
   </StrictMode>,

@@ -14,10 +14,21 @@ export class ApiError extends Error {
   }
 }
 
+export const isMissing = (error: unknown) => error instanceof ApiError && error.status === 404;
+
+const unauthorisedListeners = new Set<() => void>();
+
+/** Calls `listener` whenever the server wants a sign-in. Returns the way to stop that. */
+export function onUnauthorised(listener: () => void) {
+  unauthorisedListeners.add(listener);
+  return () => void unauthorisedListeners.delete(listener);
+}
+
 const unreachable = () =>
   new ApiError("The server cannot be reached. Check that it is still running.", 0);
 
 function refusal(status: number, body: unknown): ApiError {
+  if (status === 401) unauthorisedListeners.forEach((notify) => notify());
   const detail = (body as { detail?: unknown } | null)?.detail;
   return new ApiError(
     typeof detail === "string" ? detail : `The server answered with status ${status}.`,

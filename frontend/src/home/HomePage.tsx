@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { runsQuery } from "../api/runs";
+import { useAccess } from "../auth/session";
 import { RunList } from "../runlist/RunList";
 import { useTitle } from "../shell/useTitle";
 import { Icon } from "../ui/Icon";
-import { Loaded } from "../ui/states";
+import { Empty, Loaded } from "../ui/states";
 import { UploadButtons } from "../upload/UploadButtons";
 import { ExampleBanner } from "./ExampleBanner";
 
@@ -15,6 +16,7 @@ prof.export_chrome_trace("before.json.gz")`;
 
 export function HomePage() {
   useTitle("Runs");
+  const { canWrite } = useAccess();
   const anyRun = useQuery(runsQuery({ limit: 1 }));
   return (
     <Loaded query={anyRun}>
@@ -24,12 +26,15 @@ export function HomePage() {
             <header className="page-head">
               <h1>Runs</h1>
               <p className="hint">
-                Tick two runs to compare them. Drop profiles or folders anywhere to add more.
+                Tick two runs to compare them.
+                {canWrite && " Drop profiles or folders anywhere to add more."}
               </p>
             </header>
             <ExampleBanner />
             <RunList />
           </>
+        ) : !canWrite ? (
+          <Empty title="No runs yet">Your token can only read, so it cannot upload any.</Empty>
         ) : (
           <section className="welcome">
             <Icon name="upload" />

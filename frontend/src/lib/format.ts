@@ -23,6 +23,12 @@ function scaled(value: Value, base: number, units: string[], signed: boolean): s
 
 export const duration = (us: Value, signed = false) => scaled(us, 1000, ["µs", "ms", "s"], signed);
 
+/** The time of a job, which can reach hours. */
+export function elapsed(seconds: Value): string {
+  if (seconds == null || seconds < 60) return duration(seconds && seconds * 1e6);
+  return seconds < 3600 ? `${count(seconds / 60)} min` : `${count(seconds / 3600)} h`;
+}
+
 export const size = (bytes: Value, signed = false) =>
   scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"], signed);
 

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, useNavigate, useParams } from "react-router";
 import { projectQuery, trendChartQuery } from "../api/projects";
 import { runQuery, runsQuery } from "../api/runs";
+import { useAccess } from "../auth/session";
 import { Chart } from "../charts/Chart";
 import { plural } from "../lib/format";
 import { comparePath, useUrl } from "../lib/url";
@@ -13,6 +14,7 @@ import { Loaded } from "../ui/states";
 export function ProjectPage() {
   const { name = "" } = useParams();
   useTitle(name);
+  const { canWrite } = useAccess();
   const url = useUrl();
   const navigate = useNavigate();
   const project = useQuery(projectQuery(name));
@@ -39,11 +41,15 @@ export function ProjectPage() {
               <p className="hint">
                 {plural(run_count, "run")} ·{" "}
                 {baseline === null ? (
-                  "no baseline: open a run to pin it"
+                  canWrite ? (
+                    "no baseline: open a run to pin it"
+                  ) : (
+                    "no baseline"
+                  )
                 ) : (
                   <BaselineLink id={baseline} />
-                )}{" "}
-                · profiles dropped here join this project
+                )}
+                {canWrite && " · profiles dropped here join this project"}
               </p>
             </div>
             {branches.length > 0 && (

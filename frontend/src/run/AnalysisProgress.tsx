@@ -1,12 +1,30 @@
+import { useQuery } from "@tanstack/react-query";
+import { jobQuery, LIST_POLL_MS } from "../api/jobs";
 import type { Run } from "../api/types";
+import { JobLink } from "../jobs/JobLink";
+import { JobProgress } from "../jobs/JobProgress";
 
 export function AnalysisProgress({ run }: { run: Run }) {
   return (
     <div className="progress">
-      <progress aria-label="Analysis" value={run.progress} />
-      <span className="hint">
-        {run.status === "queued" ? "Waiting for analysis" : run.message || "Analysing"}
-      </span>
+      {run.status === "queued" && run.job_id !== null ? (
+        <Waiting jobId={run.job_id} />
+      ) : (
+        <>
+          <progress aria-label="Analysis" value={run.progress} />
+          <span className="hint">{run.message || "Analysing"}</span>
+        </>
+      )}
+      <JobLink id={run.job_id} />
     </div>
+  );
+}
+
+function Waiting({ jobId }: { jobId: number }) {
+  const job = useQuery(jobQuery(jobId, LIST_POLL_MS)).data;
+  return job?.state === "queued" ? (
+    <JobProgress job={job} />
+  ) : (
+    <span className="hint">Waiting for analysis</span>
   );
 }

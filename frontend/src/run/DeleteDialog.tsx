@@ -1,17 +1,21 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { use } from "react";
 import { useNavigate } from "react-router";
 import { deleteRun } from "../api/runs";
 import type { Run } from "../api/types";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/states";
+import { UploadContext } from "../upload/context";
 
 export function DeleteDialog({ run, onClose }: { run: Run; onClose: () => void }) {
   const navigate = useNavigate();
   const client = useQueryClient();
+  const { forgetRun } = use(UploadContext);
   const removal = useMutation({
     mutationFn: () => deleteRun(run.id),
     // The run's page must not ask for it again, so the next page does the refetching.
     onSuccess: async () => {
+      forgetRun(run.id);
       await client.invalidateQueries({ refetchType: "none" });
       await navigate("/", { replace: true });
     },

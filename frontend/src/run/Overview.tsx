@@ -8,20 +8,22 @@ import { Card } from "../ui/Card";
 import { Stat } from "../ui/figures";
 import { Notes } from "../ui/Notices";
 import { RunFacts } from "./RunFacts";
+import { deviceShares } from "./shares";
 
-const PARTS = ["compute", "exposed_comm", "exposed_copy", "idle"] as const;
-
-const shareOf = ({ label, description }: Definition) => ({
+const shareOf = ({ label, description }: Definition, hasSteps: boolean) => ({
   label,
-  description: `${description} As a share of the time from the first device work in the file to the last.`,
+  description: `${description} As a share of ${
+    hasSteps ? "all recorded steps" : "the time from the first device work in the file to the last"
+  }.`,
 });
 
 export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; summary: Summary }) {
   const steps = useQuery(runChartQuery(rank, "steps"));
   const memory = useQuery(runChartQuery(rank, "memory"));
-  const { device, unattributed, peak_reserved_bytes: reserved } = summary;
+  const { unattributed, peak_reserved_bytes: reserved } = summary;
   const ranks = run.detected?.ranks ?? [];
-  const recorded = summary.steps.length
+  const hasSteps = summary.steps.length > 0;
+  const recorded = hasSteps
     ? `${plural(summary.steps.length, "step")} recorded`
     : "no step markers";
   return (
@@ -30,16 +32,15 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
         <Stat term={TERMS.step} detail={ranks.length > 1 ? `of rank ${ranks[0]}` : recorded}>
           {duration(run.step_us)}
         </Stat>
-        {device &&
-          PARTS.map((part) => (
-            <Stat
-              key={part}
-              term={shareOf(TERMS[part])}
-              detail={`${duration(device[`${part}_us`])} in the file`}
-            >
-              {percent(device.span_us ? (device[`${part}_us`] / device.span_us) * 100 : null)}
-            </Stat>
-          ))}
+        {deviceShares(summary).map(({ part, us, share }) => (
+          <Stat
+            key={part}
+            term={shareOf(TERMS[part], hasSteps)}
+            detail={`${duration(us)} in ${hasSteps ? "all steps" : "the file"}`}
+          >
+            {percent(share)}
+          </Stat>
+        ))}
         <Stat term={TERMS.peak} detail={reserved ? `${size(reserved)} reserved` : undefined}>
           {size(summary.peak_allocated_bytes)}
         </Stat>

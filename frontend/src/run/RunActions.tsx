@@ -3,6 +3,7 @@ import { setBaseline } from "../api/projects";
 import { runFileUrl } from "../api/runs";
 import type { Run } from "../api/types";
 import { useChange } from "../api/useChange";
+import { useAccess } from "../auth/session";
 import { Failure } from "../ui/states";
 import { CompareWithDialog } from "./CompareWithDialog";
 import { DeleteDialog } from "./DeleteDialog";
@@ -13,24 +14,27 @@ const DIALOGS = { edit: LabelsDialog, delete: DeleteDialog, compare: CompareWith
 export function RunActions({ run }: { run: Run }) {
   const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
   const pin = useChange((project: string) => setBaseline(project, run.is_baseline ? null : run.id));
+  const { canWrite } = useAccess();
   const OpenDialog = dialog && DIALOGS[dialog];
   return (
     <div className="row">
       <Failure error={pin.error} />
-      <button onClick={() => setDialog("edit")}>Edit</button>
+      {canWrite && <button onClick={() => setDialog("edit")}>Edit</button>}
       <a className="button" href={runFileUrl(run.id)} download>
         Download
       </a>
-      <button onClick={() => setDialog("delete")}>Delete</button>
+      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
       {run.status === "ready" && (
         <>
-          <button
-            disabled={!run.project || pin.isPending}
-            title={run.project ? undefined : "Give the run a project first."}
-            onClick={() => run.project && pin.mutate(run.project)}
-          >
-            {run.is_baseline ? "Unpin baseline" : "Pin as baseline"}
-          </button>
+          {canWrite && (
+            <button
+              disabled={!run.project || pin.isPending}
+              title={run.project ? undefined : "Give the run a project first."}
+              onClick={() => run.project && pin.mutate(run.project)}
+            >
+              {run.is_baseline ? "Unpin baseline" : "Pin as baseline"}
+            </button>
+          )}
           <button className="primary" onClick={() => setDialog("compare")}>
             Compare with…
           </button>

@@ -3,6 +3,7 @@ import { Link, useParams } from "react-router";
 import { runQuery, summaryQuery } from "../api/runs";
 import type { Run } from "../api/types";
 import type { Subject } from "../api/views";
+import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf } from "../lib/format";
 import { projectPath, useUrl } from "../lib/url";
 import { NotFoundPage } from "../shell/NotFoundPage";
@@ -54,7 +55,9 @@ function KnownRun({ id }: { id: number }) {
           {run.status === "ready" ? (
             <RunViews run={run} />
           ) : run.status === "failed" ? (
-            <Failure error={run.error} />
+            <Failure error={run.error}>
+              <JobLink id={run.job_id} />
+            </Failure>
           ) : (
             <div className="card state">
               <AnalysisProgress run={run} />

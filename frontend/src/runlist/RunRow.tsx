@@ -1,6 +1,7 @@
 import { Link } from "react-router";
 import type { Run, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf, duration, MISSING, size } from "../lib/format";
 import { projectPath } from "../lib/url";
 import { AnalysisProgress } from "../run/AnalysisProgress";
@@ -52,7 +53,9 @@ export function RunRow({
       ) : (
         <td colSpan={3} className="unfinished">
           {run.status === "failed" ? (
-            <span className="worse">{run.error}</span>
+            <span className="worse">
+              {run.error} <JobLink id={run.job_id} />
+            </span>
           ) : (
             <AnalysisProgress run={run} />
           )}

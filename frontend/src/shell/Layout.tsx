@@ -1,5 +1,7 @@
 import { useEffect } from "react";
 import { Link, NavLink, Outlet, useLocation } from "react-router";
+import { AccountMenu } from "../auth/AccountMenu";
+import { useAccess } from "../auth/session";
 import { IconButton } from "../ui/Icon";
 import { Tooltips } from "../ui/Tooltips";
 import { UploadButtons } from "../upload/UploadButtons";
@@ -9,10 +11,13 @@ import { toggleTheme } from "./theme";
 const SECTIONS = [
   { to: "/", label: "Runs" },
   { to: "/projects", label: "Projects" },
+  { to: "/jobs", label: "Jobs" },
+  { to: "/workers", label: "Workers" },
 ];
 
 export function Layout() {
   const { pathname } = useLocation();
+  const { hasTokens } = useAccess();
   useEffect(() => {
     scrollTo(0, 0);
   }, [pathname]);
@@ -29,9 +34,11 @@ export function Layout() {
               {label}
             </NavLink>
           ))}
+          {hasTokens && <NavLink to="/tokens">Tokens</NavLink>}
           <a href="/docs">API</a>
         </nav>
         <UploadButtons />
+        <AccountMenu />
         <IconButton icon="theme" label="Switch theme" onClick={toggleTheme} />
       </header>
       <main key={pathname} className="stack">

@@ -1,4 +1,5 @@
 import { type ChangeEvent, use } from "react";
+import { useAccess } from "../auth/session";
 import { Icon } from "../ui/Icon";
 import { UploadContext } from "./context";
 import { pickedFiles } from "./files";
@@ -7,7 +8,8 @@ import { pickedFiles } from "./files";
 const FOLDER_PICKER = { webkitdirectory: "" };
 
 export function UploadButtons() {
-  const upload = use(UploadContext);
+  const { upload } = use(UploadContext);
+  if (!useAccess().canWrite) return null;
   function onChange({ target }: ChangeEvent<HTMLInputElement>) {
     if (target.files?.length) upload(pickedFiles(target.files));
     target.value = ""; // so that the same file can be picked again

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { useMatch } from "react-router";
+import { useAccess } from "../auth/session";
 import { Dialog } from "../ui/Dialog";
 import { UploadContext } from "./context";
 import { DropOverlay } from "./DropOverlay";
@@ -11,6 +12,7 @@ import { useUploads } from "./useUploads";
 /** Takes files from anywhere in the dashboard. On a project's page they join that project. */
 export function UploadProvider({ children }: { children: ReactNode }) {
   const { uploads, send, dismiss, refuse } = useUploads();
+  const { canWrite } = useAccess();
   const [undecided, setUndecided] = useState<ChosenFile[][] | null>(null);
   const project = useMatch("/projects/:name")?.params.name;
 
@@ -21,7 +23,8 @@ export function UploadProvider({ children }: { children: ReactNode }) {
 
   function take(files: ChosenFile[]) {
     const { runs, maybeRanks } = planUploads(files);
-    if (!runs.length)
+    if (!canWrite) refuse("Your token can only read. To upload, sign in with a write token.");
+    else if (!runs.length)
       refuse(
         "No profile was among the files. For Ascend, upload the folder that holds ASCEND_PROFILER_OUTPUT.",
       );
@@ -29,8 +32,10 @@ export function UploadProvider({ children }: { children: ReactNode }) {
     else start(runs);
   }
 
+  const forgetRun = (id: number) => dismiss(uploads.filter(({ runId }) => runId === id));
+
   return (
-    <UploadContext value={take}>
+    <UploadContext value={{ upload: take, forgetRun }}>
       {children}
       <DropOverlay
         onDrop={(transfer) =>

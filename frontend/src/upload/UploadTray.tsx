@@ -1,8 +1,10 @@
 import { useQueries, useQueryClient } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { Link } from "react-router";
+import { isMissing } from "../api/client";
 import { CATALOGUE, runQuery } from "../api/runs";
 import type { Run } from "../api/types";
+import { JobLink } from "../jobs/JobLink";
 import { percent } from "../lib/format";
 import { comparePath } from "../lib/url";
 import { AnalysisProgress } from "../run/AnalysisProgress";
@@ -10,15 +12,18 @@ import { IconButton } from "../ui/Icon";
 import type { Upload } from "./useUploads";
 
 export function UploadTray({
-  uploads,
+  uploads: all,
   onDismiss,
 }: {
   uploads: Upload[];
   onDismiss: (uploads: Upload[]) => void;
 }) {
   const client = useQueryClient();
-  const sent = uploads.flatMap(({ runId }) => runId ?? []);
-  const runs = useQueries({ queries: sent.map(runQuery) }).flatMap(({ data }) => data ?? []);
+  const sent = all.flatMap(({ runId }) => runId ?? []);
+  const queries = useQueries({ queries: sent.map(runQuery) });
+  const deleted = sent.filter((_, index) => isMissing(queries[index]?.error));
+  const uploads = all.filter(({ runId }) => !deleted.some((id) => id === runId));
+  const runs = queries.flatMap(({ data, error }) => (data && !isMissing(error) ? data : []));
   const ready = runs.filter(({ status }) => status === "ready");
   // A finished analysis adds a point to its project's trend.
   useEffect(() => {
@@ -71,7 +76,7 @@ function Progress({ upload, run }: { upload: Upload; run: Run | undefined }) {
   if (error)
     return (
       <p className="worse" role="alert">
-        {error}
+        {error} {run && <JobLink id={run.job_id} />}
       </p>
     );
   if (run)

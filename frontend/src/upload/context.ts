@@ -1,5 +1,10 @@
 import { createContext } from "react";
 import type { ChosenFile } from "./files";
 
-/** Starts uploading the given files. */
-export const UploadContext = createContext<(files: ChosenFile[]) => void>(() => {});
+interface Uploader {
+  upload: (files: ChosenFile[]) => void;
+  /** Takes a deleted run off the tray. */
+  forgetRun: (id: number) => void;
+}
+
+export const UploadContext = createContext<Uploader>({ upload() {}, forgetRun() {} });

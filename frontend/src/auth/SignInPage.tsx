@@ -1,0 +1,47 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { signIn } from "../api/auth";
+import { useTitle } from "../shell/useTitle";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+import { switchSession } from "./session";
+
+export function SignInPage() {
+  useTitle("Sign in");
+  const client = useQueryClient();
+  const attempt = useMutation({
+    mutationFn: signIn,
+    onSuccess: (session) => switchSession(client, session),
+    gcTime: 0,
+  });
+  return (
+    <main>
+      <form
+        className="card stack sign-in"
+        onSubmit={onSubmitted((read) => attempt.mutate(read("token")))}
+      >
+        <div className="row">
+          <img src="/favicon.svg" alt="" width={26} height={26} />
+          <h1>Sign in to opdiff</h1>
+        </div>
+        <Field
+          label="Token"
+          name="token"
+          type="password"
+          autoComplete="current-password"
+          placeholder="opdiff_…"
+          required
+          autoFocus
+        />
+        <Failure error={attempt.error} />
+        <button className="primary" disabled={attempt.isPending}>
+          Sign in
+        </button>
+        <p className="hint">
+          Ask an admin for a token. The server prints the first admin token when it first starts,
+          and this command on its host makes another:
+        </p>
+        <pre className="snippet">opdiff token create NAME --role write</pre>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,53 @@
+import { useState } from "react";
+import { useAccess } from "../auth/session";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+import { TargetPicker } from "./TargetPicker";
+import { useStartJob } from "./useStartJob";
+
+export function CheckDevicesButton() {
+  const [open, setOpen] = useState(false);
+  if (!useAccess().canWrite) return null;
+  return (
+    <>
+      <button onClick={() => setOpen(true)}>Check devices</button>
+      {open && <CheckDialog onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function CheckDialog({ onClose }: { onClose: () => void }) {
+  const [target, setTarget] = useState("cpu");
+  const start = useStartJob();
+  const submit = onSubmitted((read) =>
+    start.mutate({ kind: "device_check", target, inputs: { seconds: Number(read("seconds")) } }),
+  );
+  return (
+    <Dialog title="Check devices" onClose={onClose}>
+      <form className="stack" onSubmit={submit}>
+        <p className="hint">
+          Describes a host, multiplies two matrices on its free devices, and checks the product.
+        </p>
+        <TargetPicker value={target} onChange={setTarget} />
+        <Field
+          label="Seconds to keep checking each device"
+          name="seconds"
+          type="number"
+          min={0}
+          max={3600}
+          placeholder="Check once"
+        />
+        <Failure error={start.error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button className="primary" disabled={start.isPending}>
+            Start check
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,63 @@
+import { useState } from "react";
+import { cancelJob, isUnfinished, retryJob } from "../api/jobs";
+import type { Job } from "../api/types";
+import { useChange } from "../api/useChange";
+import { useAccess } from "../auth/session";
+import { elapsed } from "../lib/format";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+
+const WEEK_MINUTES = 7 * 24 * 60;
+
+export function JobActions({ job }: { job: Job }) {
+  const [retrying, setRetrying] = useState(false);
+  const cancel = useChange(() => cancelJob(job.id));
+  if (!useAccess().canWrite) return null;
+  return (
+    <div className="row">
+      <Failure error={cancel.error} />
+      {isUnfinished(job) ? (
+        <button disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+          Cancel job
+        </button>
+      ) : (
+        job.state !== "succeeded" && <button onClick={() => setRetrying(true)}>Retry…</button>
+      )}
+      {retrying && <RetryDialog job={job} onClose={() => setRetrying(false)} />}
+    </div>
+  );
+}
+
+function RetryDialog({ job, onClose }: { job: Job; onClose: () => void }) {
+  const retry = useChange((minutes: string) =>
+    retryJob(job.id, minutes ? Number(minutes) * 60 : null),
+  );
+  return (
+    <Dialog title="Retry this job?" onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={onSubmitted((read) => retry.mutate(read("minutes"), { onSuccess: onClose }))}
+      >
+        <Field
+          label="New time limit in minutes"
+          name="minutes"
+          type="number"
+          step="any"
+          min={0.01}
+          max={WEEK_MINUTES}
+          placeholder={`Keep ${elapsed(job.timeout_s)}`}
+        />
+        <Failure error={retry.error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button className="primary" disabled={retry.isPending}>
+            Retry job
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,84 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link, useParams } from "react-router";
+import { isUnfinished, jobQuery } from "../api/jobs";
+import type { Job } from "../api/types";
+import { Fact } from "../details/parts";
+import { dateTime, elapsed } from "../lib/format";
+import { NotFoundPage } from "../shell/NotFoundPage";
+import { useTitle } from "../shell/useTitle";
+import { Card } from "../ui/Card";
+import { Failure, Loaded } from "../ui/states";
+import { JobActions } from "./JobActions";
+import { JobBadge } from "./JobBadge";
+import { JobLog } from "./JobLog";
+import { JobProgress } from "./JobProgress";
+import { JobResult } from "./JobResult";
+import { kindLabel, secondsTaken } from "./labels";
+
+export function JobPage() {
+  const id = Number(useParams().id);
+  return Number.isInteger(id) ? <KnownJob id={id} /> : <NotFoundPage />;
+}
+
+function KnownJob({ id }: { id: number }) {
+  const query = useQuery(jobQuery(id));
+  useTitle(`Job #${id}`);
+  return (
+    <Loaded query={query}>
+      {(job) => (
+        <>
+          <header className="row">
+            <div className="grow">
+              <div className="row wrap">
+                <h1>{kindLabel(job.kind)}</h1>
+                <JobBadge job={job} />
+              </div>
+              <p className="hint">
+                Job #{job.id} · created {dateTime(job.created_at)}
+              </p>
+            </div>
+            <JobActions job={job} />
+          </header>
+          {isUnfinished(job) && (
+            <div className="card job-status" role="status">
+              <JobProgress job={job} />
+            </div>
+          )}
+          {job.state === "failed" && <Failure error={job.error} />}
+          <JobResult job={job} />
+          <div className="job-columns">
+            <Card title="About this job">
+              <JobFacts job={job} />
+            </Card>
+            <JobLog job={job} />
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function JobFacts({ job }: { job: Job }) {
+  const taken = secondsTaken(job);
+  return (
+    <dl className="facts card-body">
+      <Fact label="Run">
+        {job.run_id && <Link to={`/runs/${job.run_id}`}>Run #{job.run_id}</Link>}
+      </Fact>
+      <Fact label="File">{job.file_name}</Fact>
+      <Fact label="Inputs">
+        {Object.entries(job.inputs)
+          .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+          .join(", ")}
+      </Fact>
+      <Fact label="Target">{job.target}</Fact>
+      <Fact label="Worker">{job.worker && <Link to="/workers">{job.worker}</Link>}</Fact>
+      <Fact label="Device">{job.device}</Fact>
+      <Fact label="Attempts">{job.attempt}</Fact>
+      <Fact label="Time limit">{elapsed(job.timeout_s)} for each attempt</Fact>
+      <Fact label="Started">{job.started_at && dateTime(job.started_at)}</Fact>
+      <Fact label="Ended">{job.finished_at && dateTime(job.finished_at)}</Fact>
+      <Fact label="Took">{taken === null ? null : elapsed(taken)}</Fact>
+    </dl>
+  );
+}

@@ -1,0 +1,64 @@
+import { useState } from "react";
+import { createToken } from "../api/auth";
+import type { Role } from "../api/types";
+import { useChange } from "../api/useChange";
+import { ROLES } from "../auth/roles";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { IconButton } from "../ui/Icon";
+import { Failure } from "../ui/states";
+
+export function NewTokenDialog({ onClose }: { onClose: () => void }) {
+  const [role, setRole] = useState<Role>("read");
+  const [secret, setSecret] = useState<string | null>(null);
+  const create = useChange(async (name: string) =>
+    setSecret((await createToken({ name, role })).token),
+  );
+  return (
+    <Dialog title="New token" onClose={onClose}>
+      {secret ? (
+        <>
+          <p>Copy it now. Only its hash is stored, so it cannot be shown again.</p>
+          <div className="row">
+            <code className="snippet secret grow">{secret}</code>
+            {/* Browsers offer the clipboard only on HTTPS and on localhost. */}
+            {isSecureContext && (
+              <IconButton
+                icon="copy"
+                label="Copy the token"
+                onClick={() => void navigator.clipboard.writeText(secret)}
+              />
+            )}
+          </div>
+          <footer>
+            <button className="primary" onClick={onClose}>
+              Done
+            </button>
+          </footer>
+        </>
+      ) : (
+        <form className="stack" onSubmit={onSubmitted((read) => create.mutate(read("name")))}>
+          <Field label="Name" name="name" placeholder="Who will use it" maxLength={300} required />
+          <label className="field">
+            Role
+            <select value={role} onChange={({ target }) => setRole(target.value as Role)}>
+              {Object.keys(ROLES).map((choice) => (
+                <option key={choice}>{choice}</option>
+              ))}
+            </select>
+          </label>
+          <p className="hint">{ROLES[role]}</p>
+          <Failure error={create.error} />
+          <footer>
+            <button type="button" onClick={onClose}>
+              Cancel
+            </button>
+            <button className="primary" disabled={create.isPending}>
+              Create token
+            </button>
+          </footer>
+        </form>
+      )}
+    </Dialog>
+  );
+}

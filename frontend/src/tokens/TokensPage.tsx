@@ -1,0 +1,90 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { tokensQuery } from "../api/auth";
+import type { Token } from "../api/types";
+import { ROLES } from "../auth/roles";
+import { useAccess } from "../auth/session";
+import { dateTime } from "../lib/format";
+import { useTitle } from "../shell/useTitle";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+import { NewTokenDialog } from "./NewTokenDialog";
+import { RevokeDialog } from "./RevokeDialog";
+
+const PAGE_SIZE = 50;
+
+export function TokensPage() {
+  useTitle("Tokens");
+  return useAccess().hasTokens ? (
+    <Tokens />
+  ) : (
+    <Empty title="Tokens cannot be managed here">
+      This page is for admins of a server that requires sign-in.
+    </Empty>
+  );
+}
+
+function Tokens() {
+  const tokens = useQuery(tokensQuery(usePaging(PAGE_SIZE)));
+  const [creating, setCreating] = useState(false);
+  const [revoking, setRevoking] = useState<Token | null>(null);
+  return (
+    <>
+      <header className="page-head">
+        <h1>Tokens</h1>
+        <p className="hint grow">One for each person, CI job and worker.</p>
+        <button onClick={() => setCreating(true)}>New token</button>
+      </header>
+      <section className="card">
+        <Loaded query={tokens}>
+          {(page) => (
+            <>
+              <table className="list" aria-label="Tokens">
+                <thead>
+                  <tr>
+                    <th>Name</th>
+                    <th>Role</th>
+                    <th>Created</th>
+                    <th className="number">
+                      <span className="visually-hidden">Revocation</span>
+                    </th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {page.items.map((token) => (
+                    <tr key={token.id}>
+                      <td>
+                        <span className={token.revoked_at ? "quiet" : "run-name"}>
+                          {token.name}
+                        </span>{" "}
+                        <span className="quiet">#{token.id}</span>
+                      </td>
+                      <td>
+                        <span className="badge" data-tip={ROLES[token.role]}>
+                          {token.role}
+                        </span>
+                      </td>
+                      <td className="hint">{dateTime(token.created_at)}</td>
+                      <td className="number">
+                        {token.revoked_at ? (
+                          <span className="quiet">Revoked {dateTime(token.revoked_at)}</span>
+                        ) : (
+                          <button className="link" onClick={() => setRevoking(token)}>
+                            Revoke
+                          </button>
+                        )}
+                      </td>
+                    </tr>
+                  ))}
+                </tbody>
+              </table>
+              <Pager page={page} />
+            </>
+          )}
+        </Loaded>
+      </section>
+      {creating && <NewTokenDialog onClose={() => setCreating(false)} />}
+      {revoking && <RevokeDialog token={revoking} onClose={() => setRevoking(null)} />}
+    </>
+  );
+}

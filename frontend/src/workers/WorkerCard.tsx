@@ -1,0 +1,89 @@
+import type { Worker } from "../api/types";
+import { useChange } from "../api/useChange";
+import { forgetWorker } from "../api/workers";
+import { useAccess } from "../auth/session";
+import { Fact } from "../details/parts";
+import { JobLink } from "../jobs/JobLink";
+import { kindLabel } from "../jobs/labels";
+import { useStartJob } from "../jobs/useStartJob";
+import { dateTime, MISSING, plural, size } from "../lib/format";
+import { Warnings } from "../ui/Notices";
+import { Failure } from "../ui/states";
+import { HostFacts } from "./HostFacts";
+
+export function WorkerCard({ worker }: { worker: Worker }) {
+  const { name, online, host, running, analysis_slots: slots } = worker;
+  const { canWrite, isAdmin } = useAccess();
+  const check = useStartJob();
+  const forget = useChange(() => forgetWorker(name));
+  const [state, tone] = !online
+    ? ["offline", ""]
+    : running.length
+      ? ["busy", "accent"]
+      : ["idle", "kind"];
+  const offDevices = running.filter(({ device }) => !host.devices.some(({ id }) => id === device));
+  return (
+    <section className="card" aria-label={name}>
+      <header className="row worker-head">
+        <h2 className="ellipsis">{name}</h2>
+        <span className={`badge ${tone}`}>{state}</span>
+        <span className="grow hint">{!online && `last seen ${dateTime(worker.seen_at)}`}</span>
+        {online && canWrite && (
+          <button
+            disabled={check.isPending}
+            onClick={() =>
+              check.mutate({ kind: "device_check", target: name, inputs: { seconds: 0 } })
+            }
+          >
+            Check
+          </button>
+        )}
+        {!online && isAdmin && (
+          <button disabled={forget.isPending} onClick={() => forget.mutate()}>
+            Forget
+          </button>
+        )}
+      </header>
+      <Failure error={check.error ?? forget.error} />
+      <dl className="facts card-body">
+        <HostFacts host={host} />
+        <Fact label="Analysis">
+          {slots ? `${plural(slots, "upload")} at once` : "Takes no uploads"}
+          <Jobs running={offDevices} />
+        </Fact>
+      </dl>
+      <Warnings texts={host.problems} />
+      <table className="list compact" aria-label="Devices">
+        <thead>
+          <tr>
+            <th>Device</th>
+            <th>Name</th>
+            <th className="number">Memory</th>
+            <th>Job</th>
+          </tr>
+        </thead>
+        <tbody>
+          {host.devices.map((device) => {
+            const jobs = running.filter((job) => job.device === device.id);
+            return (
+              <tr key={device.id}>
+                <td className="mono">{device.id}</td>
+                <td>{device.name}</td>
+                <td className="number">{size(device.memory_bytes)}</td>
+                <td>{jobs.length ? <Jobs running={jobs} /> : MISSING}</td>
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+function Jobs({ running }: { running: Worker["running"] }) {
+  return running.map(({ job_id, kind }) => (
+    <div key={job_id}>
+      <JobLink id={job_id} /> <span className="hint">{kindLabel(kind)}</span>
+    </div>
+  ));
+}

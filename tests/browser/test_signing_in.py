@@ -1,0 +1,102 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.server import Server, wait_for
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server") / "data", OPDIFF_REQUIRE_AUTH="true") as running:
+        printed = wait_for(lambda: re.search(r"opdiff_[\w-]{43}", running.log.read_text()))
+        running.admin_token = printed[0]
+        running.api.headers["Authorization"] = f"Bearer {running.admin_token}"
+        yield running
+
+
+def new_token(server, name, role):
+    return server.api.post("/tokens", json={"name": name, "role": role}).json()
+
+
+def sign_in(page, token):
+    page.get_by_label("Token", exact=True).fill(token)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def forgive_refusals(faults):
+    faults[:] = [fault for fault in faults if "status of 401" not in str(fault)]
+
+
+def test_sign_in_upload_and_sign_out(page, server, traces, faults):
+    page.goto("/jobs?state=succeeded")
+    sign_in(page, "a guess")
+    expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+    forgive_refusals(faults)
+    sign_in(page, new_token(server, "<b>ada</b>", "write")["token"])
+    expect(page.get_by_role("heading", level=1)).to_have_text("Jobs")
+    expect(page).to_have_url(f"{server.url}/jobs?state=succeeded")
+    expect(page.get_by_role("link", name="Tokens")).to_have_count(0)
+
+    page.get_by_label("Upload files").set_input_files(traces[0])
+    expect(page.get_by_role("table", name="Jobs")).to_contain_text("before.json")
+    page.get_by_role("link", name="Projects").click()
+    expect(page.get_by_role("link", name="Open", exact=True)).to_be_visible()
+
+    page.get_by_role("button", name="<b>ada</b>").click()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+    assert page.context.cookies() == []
+
+
+def test_a_read_token_is_offered_no_changes(page, server, traces):
+    run = server.upload(traces[0])
+    job = server.api.post("/jobs", json={"kind": "device_check", "target": "elsewhere"}).json()
+    changes = re.compile("Edit|Delete|baseline|Check|Cancel|Forget")
+    page.goto("/")
+    sign_in(page, new_token(server, "guest", "read")["token"])
+    expect(page.get_by_role("heading", level=1)).to_have_text("Runs")
+    for path, sign in [
+        (f"/runs/{run['id']}", "Compare with"),
+        (f"/jobs/{job['id']}", "Waiting for"),
+        ("/workers", "Platform"),
+    ]:
+        page.goto(path)
+        expect(page.get_by_role("main")).to_contain_text(sign)
+        expect(page.get_by_role("button", name=changes)).to_have_count(0)
+        expect(page.get_by_label("Upload files")).to_have_count(0)
+
+
+def test_an_upload_with_a_revoked_token_returns_to_the_form(page, server, traces, faults):
+    token = new_token(server, "leaver", "write")
+    page.goto("/projects")
+    sign_in(page, token["token"])
+    expect(page.get_by_text("No projects yet")).to_be_visible()
+    server.api.delete(f"/tokens/{token['id']}")
+    page.get_by_label("Upload files").set_input_files(traces[0])
+    sign_in(page, server.admin_token)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Projects")
+    forgive_refusals(faults)
+
+
+def test_an_admin_creates_and_revokes_a_token(page, server):
+    page.goto("/tokens")
+    sign_in(page, server.admin_token)
+    page.get_by_role("button", name="New token").click()
+    page.get_by_label("Name").fill("nightly")
+    page.get_by_role("combobox", name="Role").select_option("write")
+    page.get_by_role("button", name="Create token").click()
+    secret = page.get_by_role("dialog").get_by_role("code").inner_text()
+    page.get_by_role("button", name="Done").click()
+    expect(page.get_by_text(secret)).to_have_count(0)
+
+    def role():
+        reply = server.api.get("/auth/session", headers={"Authorization": f"Bearer {secret}"})
+        return reply.json()["role"]
+
+    assert role() == "write"
+    row = page.get_by_role("row").filter(has_text="nightly")
+    row.get_by_role("button", name="Revoke").click()
+    page.get_by_role("button", name="Revoke token").click()
+    expect(row).to_contain_text("Revoked")
+    assert role() is None
