@@ -4,15 +4,11 @@ Ops with the same call path share a *node*. A node's calls with the same inputs 
 share a *site*. Figures are kept per site and step; step `NONE` holds what lies outside every step.
 """
 
-from dataclasses import dataclass, fields
-from typing import Any, get_type_hints
-
-import msgspec
-import numpy as np
-import zstandard
+from dataclasses import dataclass
 
 from opdiff.profile.columns import Floats, Ints, Table
 from opdiff.profile.model import Collective, Inputs, Metadata, Origin
+from opdiff.profile.packing import from_plain, pack, to_plain, unpack
 
 ANALYSIS_VERSION = 1
 """Raise it when a digest's layout or meaning changes; stored runs are then analysed again."""
@@ -212,27 +208,8 @@ class Digest:
         return self.totals.device is not None
 
     def to_bytes(self) -> bytes:
-        packed: dict[str, Any] = {}
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, Table):
-                value = {
-                    name: (column.dtype.str, column.tobytes())
-                    for name, column in value.columns().items()
-                }
-            packed[field.name] = value
-        return zstandard.compress(msgspec.msgpack.encode(packed), 1)
+        return pack(to_plain(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Digest":
-        packed = msgspec.msgpack.decode(zstandard.decompress(data))
-        values: dict[str, Any] = {}
-        for name, kind in get_type_hints(cls).items():
-            if isinstance(kind, type) and issubclass(kind, Table):
-                columns = packed[name].items()
-                values[name] = kind(
-                    **{key: np.frombuffer(raw, dtype) for key, (dtype, raw) in columns}
-                )
-            else:
-                values[name] = msgspec.convert(packed[name], kind)
-        return cls(**values)
+        return from_plain(cls, unpack(data))

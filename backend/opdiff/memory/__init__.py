@@ -1,0 +1,1 @@
+"""Memory snapshots: loading, replay, views of the result, and a model of the allocator."""

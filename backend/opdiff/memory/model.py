@@ -1,0 +1,103 @@
+"""A memory snapshot as columns: each device's final state and the events that led to it."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from opdiff.profile.columns import Ints, Table
+
+
+class Action(IntEnum):
+    ALLOC = 0
+    FREE_REQUESTED = 1
+    FREE_COMPLETED = 2
+    FREE = 3
+    """Requested and completed in one step."""
+    SEGMENT_ALLOC = 4
+    SEGMENT_FREE = 5
+    SEGMENT_MAP = 6
+    SEGMENT_UNMAP = 7
+    OOM = 8
+    SNAPSHOT = 9
+    IGNORED = 10
+    """Unknown actions, and NPU workspace. They keep their place, so that indexes match the file."""
+
+
+class Frame(NamedTuple):
+    filename: str
+    line: int
+    name: str
+
+
+Stack = tuple[Frame, ...]
+"""Python frames, innermost first."""
+
+
+@dataclass
+class Events(Table):
+    action: Ints
+    address: Ints
+    """For an out-of-memory event, the device's free bytes."""
+    size: Ints
+    """As recorded: the requested size of a block, the true size of a segment."""
+    stream: Ints
+    stack: Ints
+    time_us: Ints
+    """`NONE` where not recorded, as on NPUs."""
+
+
+@dataclass
+class Segments(Table):
+    address: Ints
+    size: Ints
+    stream: Ints
+    small: Ints
+    expandable: Ints
+    pool: Ints
+    """0 for the default pool."""
+
+
+@dataclass
+class Blocks(Table):
+    """Live blocks only; the gaps between them are free."""
+
+    address: Ints
+    size: Ints
+    requested: Ints
+    stack: Ints
+    pending: Ints
+
+
+@dataclass
+class Rules:
+    """The allocator's settings while it was recorded."""
+
+    vendor: str
+    """`cuda` or `npu`."""
+    pad: int
+    """Bytes added to each request before rounding."""
+    divisions: tuple[int, ...] = ()
+    max_split_size: int | None = None
+    expandable: bool = False
+
+
+@dataclass
+class History:
+    """One device. `segments` and `blocks` are its state after the last event, by address."""
+
+    device: int
+    rules: Rules
+    events: Events
+    segments: Segments
+    blocks: Blocks
+    stacks: list[Stack]
+    """Shared by all devices. Stack 0 is the empty one."""
+    workspace_bytes: int = 0
+    """NPU operator scratch space, which another allocator holds. It is in no other figure."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Snapshot:
+    devices: list[History]
+    """Those with a segment or an event."""
