@@ -9,14 +9,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from opdiff.client import Client
     from opdiff.errors import InputError
+    from opdiff.memory.hooks import ReplayHooks
+    from opdiff.memory.loading import load_snapshot
+    from opdiff.memory.replay import Replay
     from opdiff.trace_handler import upload_handler
     from opdiff.transport import ServerError
 
-__all__ = ["Client", "InputError", "ServerError", "upload_handler"]
+__all__ = [
+    "Client",
+    "InputError",
+    "Replay",
+    "ReplayHooks",
+    "ServerError",
+    "load_snapshot",
+    "upload_handler",
+]
 _MODULES = {
     "Client": "client",
-    "ServerError": "transport",
     "InputError": "errors",
+    "Replay": "memory.replay",
+    "ReplayHooks": "memory.hooks",
+    "ServerError": "transport",
+    "load_snapshot": "memory.loading",
     "upload_handler": "trace_handler",
 }
 

@@ -44,27 +44,20 @@ class Client:
 
     def upload(self, path: str | Path, *, wait: bool = True, **labels: Any) -> Json:
         """Upload a file or a folder. `labels` are `name`, `project`, `tags` and so on."""
-        path = Path(path)
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Check the path.")
-        fields = {key: value for key, value in labels.items() if value is not None}
-        with _as_one_file(path) as packed, packed.open("rb") as file:
-            run: Json = self._server.call(
-                "POST", "/runs", files={"file": (path.resolve().name, file)}, data=fields
-            )
+        run = self._upload("/runs", Path(path), labels)
         return self.wait(run["id"]) if wait else run
+
+    def upload_snapshot(self, path: str | Path, *, wait: bool = True, **labels: Any) -> Json:
+        """Upload a memory snapshot. `labels` are `name`, `notes`, `run_id`, `rank` and `target`."""
+        snapshot = self._upload("/snapshots", Path(path), labels)
+        return self._when_ready("snapshot", snapshot["id"], None) if wait else snapshot
 
     def wait(self, run_id: int, timeout: float | None = None) -> Json:
         """The run once it is ready. A failed analysis raises `ServerError`."""
-        started = time.monotonic()
-        while (run := self.run(run_id))["status"] != "ready":
-            waited = time.monotonic() - started
-            if run["status"] == "failed":
-                raise ServerError(f"Run {run_id} could not be analysed. {run['error']}", 409)
-            if timeout is not None and waited > timeout:
-                raise TimeoutError(f"Run {run_id} is still {run['status']} after {timeout} s.")
-            time.sleep(min(1, max(_POLL_SECONDS, waited / 20)))
-        return run
+        return self._when_ready("run", run_id, timeout)
+
+    def replay(self, snapshot_id: int) -> Json:
+        return self._json("GET", f"/snapshots/{snapshot_id}/summary")
 
     def run(self, run_id: int) -> Json:
         return self._json("GET", f"/runs/{run_id}")
@@ -118,6 +111,26 @@ class Client:
 
     def trend(self, project: str, **options: Any) -> "DataFrame":
         return _frame(self._server.items(f"/projects/{quote(project, safe='')}/trend", options))
+
+    def _upload(self, route: str, path: Path, labels: Json) -> Json:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        fields = {key: value for key, value in labels.items() if value is not None}
+        with _as_one_file(path) as packed, packed.open("rb") as file:
+            return self._json(
+                "POST", route, files={"file": (path.resolve().name, file)}, data=fields
+            )
+
+    def _when_ready(self, kind: str, number: int, timeout: float | None) -> Json:
+        started, name = time.monotonic(), f"{kind.title()} {number}"
+        while (found := self._json("GET", f"/{kind}s/{number}"))["status"] != "ready":
+            waited = time.monotonic() - started
+            if found["status"] == "failed":
+                raise ServerError(f"{name} could not be analysed. {found['error']}", 409)
+            if timeout is not None and waited > timeout:
+                raise TimeoutError(f"{name} is still {found['status']} after {timeout} s.")
+            time.sleep(min(1, max(_POLL_SECONDS, waited / 20)))
+        return found
 
     def _json(self, method: str, path: str, params: Json | None = None, **body: Any) -> Json:
         reply: Json = self._server.call(method, path, params, **body)

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from support.availability import require
-from support.server import Server, wait_for
+from support.server import Server, opdiff, wait_for
 from support.team import job_processes, job_when, start_check
 
 
@@ -68,3 +68,8 @@ def test_a_full_disk_gives_a_clear_error(small_disk, tmp_path, traces):
         assert (reply.status_code, "disk is full" in reply.json()["detail"]) == (507, True)
         assert "disk is full" in server.upload(tmp_path / "large.zip")["error"]
         assert server.upload(traces[0])["status"] == "ready"
+
+
+def test_a_second_server_on_one_data_directory_is_refused(shared):
+    done = opdiff("serve", "--port", "0", "--data-dir", shared.data_dir)
+    assert (done.returncode, "Another opdiff server" in done.stderr) == (2, True)

@@ -17,7 +17,15 @@ def client(shared):
 
 
 def test_the_public_names_are_these():
-    assert opdiff.__all__ == ["Client", "InputError", "ServerError", "upload_handler"]
+    assert opdiff.__all__ == [
+        "Client",
+        "InputError",
+        "Replay",
+        "ReplayHooks",
+        "ServerError",
+        "load_snapshot",
+        "upload_handler",
+    ]
     assert all(callable(getattr(opdiff, name)) for name in opdiff.__all__)
 
 

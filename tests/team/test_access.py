@@ -21,6 +21,7 @@ WORKER = {
     "GET /jobs/{job_id}/attempts/{attempt}/file",
     "POST /jobs/{job_id}/attempts/{attempt}/heartbeat",
     "POST /jobs/{job_id}/attempts/{attempt}/end",
+    "POST /jobs/{job_id}/attempts/{attempt}/output",
 }
 MAY = {
     "read": {"read", "write", "admin"},

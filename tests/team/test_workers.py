@@ -1,9 +1,11 @@
 import json
 from base64 import b64decode
+from pathlib import Path
 
 import pytest
 import redis
 
+import opdiff as package
 from support.server import opdiff, wait_for
 from support.team import job_when, start_check
 
@@ -94,3 +96,11 @@ def test_a_worker_that_cannot_start_says_why(team, changed, words):
     }
     done = opdiff("worker", **env | changed, TMPDIR=str(team.folder))
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+def test_a_worker_fetches_a_snapshot_and_sends_back_its_replay(team):
+    example = Path(package.__file__).parent / "demo" / "after.pickle.gz"
+    with package.Client(team.server.url, team.admin_token) as client:
+        snapshot = client.upload_snapshot(example, target="one")
+        assert client.replay(snapshot["id"])["devices"][0]["leak_suspects"]
+    assert team.server.get(f"/jobs/{snapshot['job_id']}")["worker"] == "one"

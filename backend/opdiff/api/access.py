@@ -1,6 +1,7 @@
 """Who may call what."""
 
 import ipaddress
+import re
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ from opdiff.store.tokens import Role, Token
 
 PREFIX = "/api/v1"
 COOKIE = "opdiff_token"
+_UPLOAD_PATH = re.compile(rf"{PREFIX}/(?:runs|snapshots|jobs/\d+/attempts/\d+/output)")
 _MAX_JSON_BYTES = 64 << 20
 _MAX_SIGN_IN_BYTES = 4096
 _GRANTS: dict[Role, set[Role]] = {
@@ -146,7 +148,7 @@ class Guard:
 def _bounded(receive: Receive, request: Request) -> Receive:
     """JSON bodies are read into memory. Uploads stream to disk under a limit of their own."""
     path, received = request.scope["path"], 0
-    if path == f"{PREFIX}/runs":
+    if _UPLOAD_PATH.fullmatch(path):
         return receive
     limit = _MAX_SIGN_IN_BYTES if is_public(path) else _MAX_JSON_BYTES
 

@@ -8,7 +8,17 @@ from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI
 
-from opdiff.api import access, auth, compare, jobs, projects, runs, worker_protocol
+from opdiff.api import (
+    access,
+    auth,
+    compare,
+    jobs,
+    projects,
+    replays,
+    runs,
+    snapshots,
+    worker_protocol,
+)
 from opdiff.api.deps import PagingDep, State, compare_view, run_view
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
@@ -63,6 +73,7 @@ def create_app(store: Store | None) -> FastAPI:
         state = app.state.opdiff
         store.files.clear_scratch()
         store.runs.analyse_outdated()
+        store.snapshots.replay_outdated()
         state.engine.start()
         yield
         state.engine.stop()
@@ -84,6 +95,8 @@ def create_app(store: Store | None) -> FastAPI:
         compare.router,
         view_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
         projects.router,
+        snapshots.router,
+        replays.router,
         jobs.router,
         worker_protocol.router,
         auth.router,

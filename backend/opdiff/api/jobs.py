@@ -12,6 +12,9 @@ from opdiff.store.workers import WORKER_NAME, Worker
 
 router = APIRouter(tags=["jobs"])
 _WEEK_SECONDS = 7 * 24 * 3600
+Target = Annotated[
+    str, Field(pattern=WORKER_NAME, description="`cpu`, `cuda`, `npu`, or a worker's name.")
+]
 Timeout = Annotated[
     float, Field(gt=0, le=_WEEK_SECONDS, description="For each attempt, from its start.")
 ]
@@ -29,9 +32,7 @@ class JobRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     kind: Literal["device_check"]
-    target: Annotated[
-        str, Field(pattern=WORKER_NAME, description="`cpu`, `cuda`, `npu`, or a worker's name.")
-    ] = "cpu"
+    target: Target = "cpu"
     inputs: DeviceCheckInputs = DeviceCheckInputs()
     timeout_s: Timeout = DEFAULT_TIMEOUT_S
 
@@ -42,9 +43,9 @@ class Retry(BaseModel):
 
 @router.post("/jobs", status_code=201)
 def create_job(state: StateDep, wanted: JobRequest) -> Job:
-    """Start a job. An `ingest` job is started by uploading a run."""
+    """Start a job. The other kinds are started under `/runs` and `/snapshots`."""
     job = state.store.jobs.create(
-        wanted.kind, wanted.target, wanted.inputs.model_dump(), wanted.timeout_s
+        wanted.kind, wanted.target, wanted.inputs.model_dump(), timeout_s=wanted.timeout_s
     )
     state.engine.wake()
     return state.engine.explained([job])[0]

@@ -3,14 +3,12 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
-from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from opdiff.api.deps import Id, Number, PagingDep, RankDep, StateDep, StepNumber
 from opdiff.api.replies import Chart, RankPage
-from opdiff.api.uploads import receive_upload
+from opdiff.api.uploads import labels_from, receive_upload, stored_file, upload_form
 from opdiff.compare.grid import Order
 from opdiff.profile.summary import Summary, summarise
 from opdiff.report import figures
@@ -20,48 +18,16 @@ from opdiff.store.runs import RunSort
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
-_FILES = {
-    "type": "array",
-    "items": {"type": "string", "format": "binary"},
-    "description": (
-        "A trace or an archive. For a folder, repeat the field with relative paths as file names."
-    ),
-}
-_UPLOAD_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": {"file": _FILES}
-    | {
-        name: field["anyOf"][0]
-        for name, field in RunLabels.model_json_schema()["properties"].items()
-    },
-}
+_FILES = "A trace or an archive. For a folder, repeat the field with relative paths as file names."
 Subtree = Annotated[bool, Query(description="With `op`: also those of the ops below it.")]
 
 
-@router.post(
-    "",
-    status_code=201,
-    openapi_extra={
-        "requestBody": {
-            "required": True,
-            "content": {"multipart/form-data": {"schema": _UPLOAD_FORM}},
-        }
-    },
-)
+@router.post("", status_code=201, openapi_extra=upload_form(RunLabels, _FILES))
 async def upload_run(request: Request, state: StateDep) -> Run:
     """Upload a profile. Poll the run until its status is `ready` or `failed`."""
     with state.store.files.scratch() as scratch:
         upload, fields = await receive_upload(request, scratch, state.limits)
-        given: dict[str, object] = {
-            name: values[-1] for name, values in fields.items() if values[-1]
-        }
-        if "tags" in fields:
-            given["tags"] = [tag for value in fields["tags"] for tag in value.split(",")]
-        try:
-            labels = RunLabels.model_validate(given)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from error
+        labels = labels_from(RunLabels, fields)
         run = await run_in_threadpool(state.store.runs.create, upload, labels)
     state.engine.wake()
     return run
@@ -103,12 +69,7 @@ def delete_run(state: StateDep, run_id: Id) -> None:
 def download_run(state: StateDep, run_id: Id) -> Response:
     """The upload as it came; a folder comes as a zip."""
     run = state.store.runs.get(run_id)
-    path = state.store.files.path(run.file_hash)
-    with path.open("rb") as file:
-        lacks_suffix = file.read(2) == b"PK" and not run.file_name.lower().endswith(".zip")
-    return FileResponse(
-        path, media_type="application/octet-stream", filename=run.file_name + ".zip" * lacks_suffix
-    )
+    return stored_file(state.store.files.path(run.file_hash), run.file_name)
 
 
 @router.get("/{run_id}/summary")

@@ -4,9 +4,12 @@ import hashlib
 import zipfile
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any, TypeVar
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, ValidationError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
@@ -15,10 +18,10 @@ from opdiff.errors import InputError
 from opdiff.limits import Limits
 from opdiff.store.files import Upload
 
+M = TypeVar("M", bound=BaseModel)
 _MAX_TEXT_BYTES = 1 << 20
 _HOW = (
-    "Send the profile as multipart/form-data in the field `file`, as `curl -F file=@trace.json` "
-    "does."
+    "Send the file as multipart/form-data in the field `file`, as `curl -F file=@trace.json` does."
 )
 
 
@@ -121,6 +124,36 @@ async def receive_upload(
     upload = form.files[0]
     upload.name = PurePosixPath(upload.name.replace("\\", "/")).name or "profile"
     return upload, fields
+
+
+def upload_form(labels: type[BaseModel] | None, what: str) -> dict[str, Any]:
+    """The OpenAPI description of a form that we parse ourselves."""
+    fields = labels.model_json_schema()["properties"] if labels else {}
+    file = {"type": "array", "items": {"type": "string", "format": "binary"}, "description": what}
+    properties = {"file": file} | {name: field["anyOf"][0] for name, field in fields.items()}
+    schema = {"type": "object", "required": ["file"], "properties": properties}
+    return {
+        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    }
+
+
+def labels_from(kind: type[M], fields: dict[str, list[str]]) -> M:
+    given: dict[str, object] = {name: values[-1] for name, values in fields.items() if values[-1]}
+    if "tags" in fields:
+        given["tags"] = [tag for value in fields["tags"] for tag in value.split(",")]
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+
+
+def stored_file(path: Path, name: str) -> FileResponse:
+    """An upload as it came; a folder comes as a zip."""
+    with path.open("rb") as file:
+        lacks_suffix = file.read(2) == b"PK" and not name.lower().endswith(".zip")
+    return FileResponse(
+        path, media_type="application/octet-stream", filename=name + ".zip" * lacks_suffix
+    )
 
 
 def _bundle(files: list[Upload], path: Path) -> Upload:

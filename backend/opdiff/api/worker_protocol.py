@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from opdiff.api.access import CallerDep
 from opdiff.api.deps import Id, StateDep
+from opdiff.api.uploads import receive_upload, upload_form
 from opdiff.errors import ConflictError, NotFoundError
 from opdiff.jobs import routing
 from opdiff.jobs.kinds import KINDS
@@ -98,6 +100,17 @@ def download_job_file(state: StateDep, job: AttemptDep) -> Response:
     if (found := state.store.job_file(job)) is None:
         raise NotFoundError(f"Job {job.id} has no file.")
     return FileResponse(found[0], media_type="application/octet-stream")
+
+
+@router.post(
+    "/jobs/{job_id}/attempts/{attempt}/output",
+    status_code=204,
+    openapi_extra=upload_form(None, "The job's output."),
+)
+async def upload_job_output(request: Request, state: StateDep, job: AttemptDep) -> None:
+    with state.store.files.scratch() as scratch:
+        output, _ = await receive_upload(request, scratch, state.limits)
+        await run_in_threadpool(state.store.keep_output, job, output)
 
 
 @router.post("/jobs/{job_id}/attempts/{attempt}/heartbeat", status_code=204)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from opdiff.cli import analyse, jobs, remote, server, tokens
+from opdiff.cli import analyse, jobs, remote, replay, server, tokens
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
 
 UNUSABLE = 2
@@ -15,8 +15,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     server.serve,
     remote.upload,
+    remote.upload_snapshot,
     analyse.summary,
     analyse.diff,
+    replay.replay,
     jobs.worker,
     jobs.workers,
     server.openapi,

@@ -63,3 +63,26 @@ def upload(
         typer.echo(f"Warning: {printable(warning)}", err=True)
     typer.echo(f"{client.url}/runs/{run['id']}", err=True)
     print_json(run if as_json else run["id"])
+
+
+def upload_snapshot(
+    path: Annotated[Path, typer.Argument(help="The pickle that _dump_snapshot wrote.")],
+    run: Annotated[int | None, typer.Option(help="The run to attach it to.")] = None,
+    rank: Annotated[int | None, typer.Option(help="The rank that recorded it.")] = None,
+    name: Annotated[str | None, typer.Option(help="Its name.", show_default="the file's")] = None,
+    target: Annotated[
+        str, typer.Option(help="Where to replay it: cpu, or a worker's name.")
+    ] = "cpu",
+    wait: Annotated[bool, typer.Option(help="Wait until it is replayed.")] = True,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a memory snapshot. Its id goes to standard output, and its link to standard error."""
+    from opdiff.client import Client
+
+    with Client(server) as client:
+        snapshot = client.upload_snapshot(
+            path, wait=wait, run_id=run, rank=rank, name=name, target=target
+        )
+    typer.echo(f"{client.url}/snapshots/{snapshot['id']}", err=True)
+    print_json(snapshot if as_json else snapshot["id"])

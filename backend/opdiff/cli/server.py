@@ -59,6 +59,7 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     settings.require_auth |= not is_loopback(listener.getsockname()[0])
     store = Store(settings)
+    store.files.claim_for_this_server()
     app = create_app(store)
     if settings.require_auth and (admin := store.tokens.first_admin()):
         typer.echo(f"Sign in with this admin token. It is shown only once:\n\n  {admin.token}\n")

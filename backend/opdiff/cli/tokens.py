@@ -10,6 +10,7 @@ from opdiff.cli import display
 from opdiff.cli.analyse import AsJson, print_json
 from opdiff.cli.jobs import connect
 from opdiff.cli.server import DataDir, load_settings
+from opdiff.errors import InputError
 
 if TYPE_CHECKING:
     from opdiff.store.tokens import Tokens
@@ -32,7 +33,12 @@ class RoleName(StrEnum):
 def _tokens(data_dir: Path | None) -> "Tokens":
     from opdiff.store.store import Store
 
-    return Store(load_settings(data_dir)).tokens
+    settings = load_settings(data_dir)
+    if not settings.database_url and not settings.data_dir.is_dir():
+        raise InputError(
+            f"{settings.data_dir} does not exist. Give the server's --data-dir, or use --server."
+        )
+    return Store(settings).tokens
 
 
 @token_app.command()

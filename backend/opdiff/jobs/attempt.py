@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from opdiff import units
@@ -47,9 +49,13 @@ class Child:
         for reader in self._readers:
             reader.start()
 
-    def run(self, task: Task, timeout_s: float, reporter: Reporter) -> None:
+    def run(
+        self, task: Task, timeout_s: float, reporter: Reporter, deliver: Callable[[Path], None]
+    ) -> None:
         try:
             if self._watch(task, timeout_s, reporter):
+                if "result" in self._state and task.output.exists():
+                    deliver(task.output)
                 self._report_end(reporter)
         finally:
             self.stop()

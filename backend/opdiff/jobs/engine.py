@@ -14,6 +14,7 @@ from opdiff.jobs.kinds import KINDS
 from opdiff.jobs.publisher import Publisher
 from opdiff.jobs.slots import Slots
 from opdiff.jobs.task import Task
+from opdiff.store.files import Upload
 from opdiff.store.jobs import INGEST
 from opdiff.store.rank_rows import purge_ranks
 from opdiff.store.records import Job
@@ -175,4 +176,9 @@ class _LocalRunner:
                 task.database_url = store.settings.database
             task.file, task.file_name = store.job_file(job) or (None, "")
             child, self._spare = self._spare or Child(), None
-            child.run(task, job.timeout_s, reporter)
+            child.run(
+                task,
+                job.timeout_s,
+                reporter,
+                lambda path: store.keep_output(job, Upload.of(path, "")),
+            )

@@ -15,4 +15,6 @@ class Kind:
 KINDS = {
     "ingest": Kind("opdiff.jobs.ingest", needs_database=True),
     "device_check": Kind("opdiff.jobs.device_check", takes_free_devices=True),
+    "replay": Kind("opdiff.jobs.replay"),
+    "what_if": Kind("opdiff.jobs.replay"),
 }

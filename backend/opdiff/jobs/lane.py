@@ -12,6 +12,7 @@ import threading
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from opdiff.errors import InputError
@@ -110,7 +111,13 @@ class Lane:
                         self._fetch(job, task.scratch / "input", reporter),
                         job.file_name,
                     )
-                Child().run(task, job.timeout_s, reporter)
+                Child().run(task, job.timeout_s, reporter, partial(self._deliver, job))
+
+    def _deliver(self, job: Job, output: Path) -> None:
+        with output.open("rb") as file:
+            self._server.call(
+                "POST", f"/jobs/{job.id}/attempts/{job.attempt}/output", files={"file": file}
+            )
 
     def _claim(self, job_id: int, slot: str) -> Job | None:
         """`None` when it is taken or gone. If we could not ask, the server publishes it again."""

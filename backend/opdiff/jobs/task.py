@@ -23,3 +23,8 @@ class Task:
     database_url: str | None = None
     devices: list[str] = field(default_factory=list)
     """Those that are this job's alone, such as `npu:3`."""
+
+    @property
+    def output(self) -> Path:
+        """A file written here is stored with the job, before its result."""
+        return self.scratch / "output"

@@ -47,7 +47,7 @@ def _label(text: str, length: int = 44) -> str:
     return escape(short, quote=False)
 
 
-def _figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any) -> Figure:
+def figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any) -> Figure:
     axis = {"automargin": True, "ticklabelstandoff": 4, "gridcolor": _GRID, "zerolinecolor": _GRID}
     return {
         "data": data,
@@ -70,7 +70,7 @@ def _figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any
     }
 
 
-def _titled(text: str, **axis: Any) -> Figure:
+def titled(text: str, **axis: Any) -> Figure:
     return {"title": {"text": text, "standoff": 8, "font": {"size": 12}}, **axis}
 
 
@@ -105,7 +105,7 @@ def waterfall(diff: Diff) -> Figure:
     # A bar's number stands beyond its end, so a decrease needs room on the left.
     ends = zip([*reached[1:], reached[-1]], deltas, strict=True)
     left = min(end - room * (delta < 0) for end, delta in ends)
-    x = _titled(
+    x = titled(
         "Difference per step (ms)",
         range=[min(left, 0), max(reached) + room],
     )
@@ -116,7 +116,7 @@ def waterfall(diff: Diff) -> Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return _figure([bars], 70 + 30 * len(rows), x, y, showlegend=False)
+    return figure([bars], 70 + 30 * len(rows), x, y, showlegend=False)
 
 
 def _stack(
@@ -141,10 +141,10 @@ def breakdown(diff: Diff) -> Figure:
         _stack(p.part, SIDE_NAMES, (p.time_us.base, p.time_us.candidate), horizontal=True)
         for p in diff.breakdown
     ]
-    return _figure(
+    return figure(
         bars,
         190,
-        _titled("Time per step (ms)"),
+        titled("Time per step (ms)"),
         {"autorange": "reversed", "showgrid": False},
         barmode="stack",
     )
@@ -177,8 +177,8 @@ def step_times(diff: Diff) -> Figure:
         )
     ]
     count = max(len(diff.base.steps), len(diff.candidate.steps))
-    x = _titled("Recorded step", dtick=max(1, count // 10), showgrid=False)
-    return _figure(lines, 190, x, _titled("ms", rangemode="tozero"))
+    x = titled("Recorded step", dtick=max(1, count // 10), showgrid=False)
+    return figure(lines, 190, x, titled("ms", rangemode="tozero"))
 
 
 def step_breakdown(digest: Digest) -> Figure:
@@ -189,8 +189,8 @@ def step_breakdown(digest: Digest) -> Figure:
     )
     columns = dict(on_device) if digest.has_device else {"host": steps.idle}
     bars = [_stack(part, places, (column / 1000).tolist()) for part, column in columns.items()]
-    x = _titled("Step", type="category", range=[-0.5, max(len(places), 4) - 0.5], showgrid=False)
-    return _figure(bars, 260, x, _titled("ms"), barmode="stack", showlegend=True)
+    x = titled("Step", type="category", range=[-0.5, max(len(places), 4) - 0.5], showgrid=False)
+    return figure(bars, 260, x, titled("ms"), barmode="stack", showlegend=True)
 
 
 def memory(digests: Sequence[Digest]) -> Figure:
@@ -243,8 +243,8 @@ def memory(digests: Sequence[Digest]) -> Figure:
                 "hoverinfo": "text",
             }
         )
-    x = _titled("Time from the start of the trace (ms)")
-    return _figure(data, 260, x, _titled("MiB", rangemode="tozero"), showlegend=True)
+    x = titled("Time from the start of the trace (ms)")
+    return figure(data, 260, x, titled("MiB", rangemode="tozero"), showlegend=True)
 
 
 def ranks(figures: Sequence[RankFigures]) -> Figure:
@@ -258,8 +258,8 @@ def ranks(figures: Sequence[RankFigures]) -> Figure:
         for part, values in columns.items()
         if any(v is not None for v in values)
     ]
-    x = _titled("Rank", type="category", range=[-0.5, max(len(places), 8) - 0.5], showgrid=False)
-    return _figure(bars, 260, x, _titled("ms per step"), barmode="stack", showlegend=True)
+    x = titled("Rank", type="category", range=[-0.5, max(len(places), 8) - 0.5], showgrid=False)
+    return figure(bars, 260, x, titled("ms per step"), barmode="stack", showlegend=True)
 
 
 def trend(points: Sequence[Point], baseline_run_id: int | None) -> Figure:
@@ -299,7 +299,7 @@ def trend(points: Sequence[Point], baseline_run_id: int | None) -> Figure:
         }
         for name, axis, colour, values, scale, show in series
     ]
-    lower = _titled(
+    lower = titled(
         "Peak (MiB)",
         domain=[0, 0.44],
         rangemode="tozero",
@@ -307,11 +307,11 @@ def trend(points: Sequence[Point], baseline_run_id: int | None) -> Figure:
         gridcolor=_GRID,
         zerolinecolor=_GRID,
     )
-    upper = _titled("Step (ms)", domain=[0.54, 1], rangemode="tozero")
-    return _figure(
+    upper = titled("Step (ms)", domain=[0.54, 1], rangemode="tozero")
+    return figure(
         lines,
         380,
-        _titled("Run", type="category", anchor="y2", showgrid=False),
+        titled("Run", type="category", anchor="y2", showgrid=False),
         upper,
         yaxis2=lower,
         hovermode="closest",

@@ -1,5 +1,6 @@
 """Uploaded files, kept under their SHA-256 so that a later version can analyse them again."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -9,6 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import sqlalchemy as sa
+
+from opdiff.errors import InputError
+from opdiff.store.database import Database
+from opdiff.store.schema import FILE_COLUMNS
 
 
 @dataclass
@@ -26,20 +33,37 @@ class Upload:
 
 
 class Files:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, database: Database) -> None:
         self._folder, self.scratch_root = data_dir / "files", data_dir / "scratch"
         for folder in (self._folder, self.scratch_root):
             folder.mkdir(parents=True, exist_ok=True)
-        self.lock = threading.Lock()
-        """Held while a file gains or loses a run, so that a shared file is not lost in between."""
+        self._database = database
+        # Held while a file gains or loses a row, so that a shared file is not lost in between.
+        self._lock = threading.RLock()
 
     def path(self, sha256: str) -> Path:
         return self._folder / sha256
 
-    def keep(self, upload: Upload) -> None:
+    @contextmanager
+    def keeping(self, upload: Upload) -> Iterator[None]:
+        """Store the file, for as long as the block leaves a row that names it."""
         with upload.path.open("rb") as file:
             os.fsync(file.fileno())
-        upload.path.replace(self.path(upload.sha256))
+        with self._lock:
+            upload.path.replace(self.path(upload.sha256))
+            try:
+                yield
+            finally:
+                self.drop_unused(upload.sha256)
+
+    def drop_unused(self, *hashes: str | None) -> None:
+        with self._lock, self._database.read() as connection:
+            for sha256 in filter(None, hashes):
+                if not any(
+                    connection.scalar(sa.select(sa.exists().where(column == sha256)))
+                    for column in FILE_COLUMNS
+                ):
+                    self.path(sha256).unlink(missing_ok=True)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -47,6 +71,17 @@ class Files:
             dir=self.scratch_root, ignore_cleanup_errors=True
         ) as folder:
             yield Path(folder)
+
+    def claim_for_this_server(self) -> None:
+        """A second server would clear the first one's scratch files and take over its jobs."""
+        self._claim = (self._folder.parent / "server.lock").open("w")  # held until the process ends
+        try:
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                "Another opdiff server is using this data directory. Stop it, or choose "
+                "another --data-dir."
+            ) from None
 
     def clear_scratch(self) -> None:
         """Remove what a killed server left behind."""

@@ -14,43 +14,38 @@ from opdiff.store.database import Database, storable
 from opdiff.store.paging import page_of
 from opdiff.store.records import Job, JobLog, Outcome, Page
 from opdiff.store.run_state import follow_job
-from opdiff.store.schema import jobs, now, runs
+from opdiff.store.schema import jobs, now, runs, snapshots
 
 INGEST = "ingest"
 MAX_CRASHES = 3
 DEFAULT_TIMEOUT_S = 6 * 3600.0
 LOG_CHARACTERS = 1_000_000
 _JOBS = sa.select(
-    *(column for column in jobs.c if column.name != "log"), runs.c.file_name
-).select_from(jobs.outerjoin(runs, runs.c.id == jobs.c.run_id))
+    *(column for column in jobs.c if column.name != "log"),
+    sa.func.coalesce(runs.c.file_name, snapshots.c.file_name).label("file_name"),
+).select_from(
+    jobs.outerjoin(runs, runs.c.id == jobs.c.run_id).outerjoin(
+        snapshots, snapshots.c.id == jobs.c.snapshot_id
+    )
+)
 _QUEUE_HEAD = 256
 _RESET = {"progress": 0.0, "message": ""}
 
 
 def insert_job(
-    connection: sa.Connection,
-    kind: str,
-    target: str,
-    inputs: dict[str, Any],
-    run_id: int | None = None,
-    timeout_s: float = DEFAULT_TIMEOUT_S,
+    connection: sa.Connection, kind: str, target: str, inputs: dict[str, Any], **columns: float
 ) -> int:
+    """`columns` are `timeout_s`, and the id of what the job works on."""
     fresh = {
         "state": "queued",
         "attempt": 0,
         "crashes": 0,
-        "progress": 0.0,
-        "message": "",
         "log": "",
+        "timeout_s": DEFAULT_TIMEOUT_S,
+        **_RESET,
     }
     inserted = jobs.insert().values(
-        kind=kind,
-        target=target,
-        inputs=inputs,
-        run_id=run_id,
-        timeout_s=timeout_s,
-        created_at=now(),
-        **fresh,
+        kind=kind, target=target, inputs=inputs, created_at=now(), **fresh | columns
     )
     job_id: int = connection.execute(inserted.returning(jobs.c.id)).scalar_one()
     return job_id
@@ -60,9 +55,9 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, kind: str, target: str, inputs: dict[str, Any], timeout_s: float) -> Job:
+    def create(self, kind: str, target: str, inputs: dict[str, Any], **columns: float) -> Job:
         with self._database.write() as connection:
-            job_id = insert_job(connection, kind, target, inputs, timeout_s=timeout_s)
+            job_id = insert_job(connection, kind, target, inputs, **columns)
             return _selected(connection, jobs.c.id == job_id)[0]
 
     def get(self, job_id: int) -> Job:
@@ -189,6 +184,18 @@ class Jobs:
                 error = f"Gave up after {MAX_CRASHES} attempts ended early. The last: {reason}"
                 values |= {"state": "failed", "error": error, **noted}
         return self._change(current, **values) is not None
+
+    def name_output(self, job_id: int, attempt: int, sha256: str) -> str | None:
+        """Record the attempt's output file, and give the one that it replaces."""
+        with self._database.write() as connection:
+            earlier = connection.execute(
+                sa.select(jobs.c.output_hash).where(_current(job_id, attempt)).with_for_update()
+            ).first()
+            if earlier is None:
+                raise ConflictError(f"Attempt {attempt} of job {job_id} is over.")
+            connection.execute(jobs.update().where(jobs.c.id == job_id).values(output_hash=sha256))
+        replaced: str | None = earlier.output_hash
+        return replaced
 
     def requeue_those_of(self, worker: str, reason: str) -> None:
         for job in self._select((jobs.c.state == "running") & (jobs.c.worker == worker)):

@@ -23,6 +23,7 @@ def _project_name(name: str) -> str:
 
 
 Label = Annotated[str, Field(max_length=300), AfterValidator(storable), AfterValidator(str.strip)]
+Notes = Annotated[str, Field(max_length=100_000), AfterValidator(storable)]
 
 
 class Page(BaseModel, Generic[T]):
@@ -42,7 +43,7 @@ class RunLabels(BaseModel):
     git_commit: Label | None = None
     git_branch: Label | None = None
     tags: Annotated[list[Label], Field(max_length=100)] | None = None
-    notes: Annotated[str, Field(max_length=100_000), AfterValidator(storable)] | None = None
+    notes: Notes | None = None
     units_per_step: Annotated[float, Field(gt=0, lt=1e18)] | None = None
     unit: Label | None = None
 
@@ -112,6 +113,7 @@ class Job(BaseModel):
     target: str
     inputs: dict[str, Any]
     run_id: int | None
+    snapshot_id: int | None
     state: JobState
     attempt: int
     progress: float

@@ -8,7 +8,7 @@ from opdiff.store.database import storable
 from opdiff.store.records import Job
 from opdiff.store.schema import ranks, runs
 
-_STATUS = {
+STATUS_OF_STATE = {
     "queued": "queued",
     "running": "processing",
     "succeeded": "ready",
@@ -18,7 +18,7 @@ _STATUS = {
 
 
 def follow_job(connection: sa.Connection, job: Job) -> None:
-    values: dict[str, Any] = {"status": _STATUS[job.state]}
+    values: dict[str, Any] = {"status": STATUS_OF_STATE[job.state]}
     if job.state == "succeeded" and job.result:
         of_run = ranks.update().where(ranks.c.run_id == job.run_id)
         connection.execute(of_run.where(ranks.c.state == "live").values(state="doomed"))

@@ -38,25 +38,19 @@ class Runs:
         name = storable(upload.name)[:300]
         values = {"name": name, "tags": [], "notes": ""} | _label_values(labels)
         size = upload.path.stat().st_size
-        with self._files.lock:
-            self._files.keep(upload)
-            try:
-                with self._database.write() as connection:
-                    inserted = runs.insert().values(
-                        **values,
-                        status="queued",
-                        created_at=schema.now(),
-                        file_name=name,
-                        file_hash=upload.sha256,
-                        file_bytes=size,
-                        search_text="",
-                    )
-                    run_id = connection.execute(inserted.returning(runs.c.id)).scalar_one()
-                    _queue_analysis(connection, run_id)
-                    refresh_search_text(connection, run_id)
-            except sa.exc.DBAPIError:
-                self._drop_file_if_unused(upload.sha256)
-                raise
+        with self._files.keeping(upload), self._database.write() as connection:
+            inserted = runs.insert().values(
+                **values,
+                status="queued",
+                created_at=schema.now(),
+                file_name=name,
+                file_hash=upload.sha256,
+                file_bytes=size,
+                search_text="",
+            )
+            run_id = connection.execute(inserted.returning(runs.c.id)).scalar_one()
+            _queue_analysis(connection, run_id)
+            refresh_search_text(connection, run_id)
         return self.get(run_id)
 
     def get(self, run_id: int) -> Run:
@@ -113,16 +107,15 @@ class Runs:
         return self.get(run_id)
 
     def delete(self, run_id: int) -> None:
-        """The run is gone at once. `purge_ranks` then frees its rows."""
+        """The run is gone at once. `purge_ranks` then frees its rows; its snapshots stay."""
         run = self.get(run_id)
-        with self._files.lock:
-            with self._database.write() as connection:
-                connection.execute(jobs.delete().where(jobs.c.run_id == run_id))
-                connection.execute(
-                    ranks.update().where(ranks.c.run_id == run_id).values(state="doomed")
-                )
-                connection.execute(runs.delete().where(runs.c.id == run_id))
-            self._drop_file_if_unused(run.file_hash)
+        with self._database.write() as connection:
+            connection.execute(jobs.delete().where(jobs.c.run_id == run_id))
+            connection.execute(
+                ranks.update().where(ranks.c.run_id == run_id).values(state="doomed")
+            )
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+        self._files.drop_unused(run.file_hash)
 
     def with_file(self, sha256: str) -> int | None:
         with self._database.read() as connection:
@@ -139,10 +132,6 @@ class Runs:
         with self._database.write() as connection:
             for run_id in connection.scalars(outdated).all():
                 _queue_analysis(connection, run_id)
-
-    def _drop_file_if_unused(self, sha256: str) -> None:
-        if self.with_file(sha256) is None:
-            self._files.path(sha256).unlink(missing_ok=True)
 
 
 def _queue_analysis(connection: sa.Connection, run_id: int) -> None:

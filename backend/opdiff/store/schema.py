@@ -99,6 +99,21 @@ jobs = _numbered(
     sa.Column("heartbeat_at", UtcTime),
     sa.Column("finished_at", UtcTime),
     sa.Column("device", sa.Text),
+    sa.Column("snapshot_id", sa.Integer, index=True),
+    sa.Column("output_hash", sa.Text, index=True),
+)
+
+snapshots = _numbered(
+    "snapshots",
+    _required("name", sa.Text),
+    _required("notes", sa.Text),
+    sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id", ondelete="SET NULL"), index=True),
+    sa.Column("rank", sa.Integer),
+    _required("created_at", UtcTime),
+    _required("file_name", sa.Text),
+    _required("file_hash", sa.Text, index=True),
+    _required("file_bytes", sa.BigInteger),
+    sa.Column("job_id", sa.Integer),
 )
 
 tokens = _numbered(
@@ -197,4 +212,6 @@ allocations = _per_rank(
     _required("bytes", sa.BigInteger),
 )
 
+FILE_COLUMNS = (runs.c.file_hash, snapshots.c.file_hash, jobs.c.output_hash)
+"""A stored file is kept while any of these names it."""
 RANK_TABLES = (digests, strings, inputs, stacks, modules, ops, kernels, allocations)

@@ -8,11 +8,12 @@ from opdiff.errors import InputError
 from opdiff.settings import Settings
 from opdiff.store.database import Database
 from opdiff.store.events import Events
-from opdiff.store.files import Files
+from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import Jobs
 from opdiff.store.projects import Projects
-from opdiff.store.records import Job
+from opdiff.store.records import Job, Run
 from opdiff.store.runs import Runs
+from opdiff.store.snapshots import Snapshot, Snapshots
 from opdiff.store.tokens import Tokens
 from opdiff.store.workers import Workers
 
@@ -21,13 +22,13 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         """Open the data directory and bring the database up to date."""
         self.settings = settings
+        self.database = Database(settings.database)
         try:
-            self.files = Files(settings.data_dir)
+            self.files = Files(settings.data_dir, self.database)
         except OSError as error:
             raise InputError(
                 f"The data directory cannot be used ({error}). Choose another with --data-dir."
             ) from error
-        self.database = Database(settings.database)
         try:
             self.database.migrate()
         except sa.exc.DBAPIError as error:
@@ -38,16 +39,24 @@ class Store:
         self.runs = Runs(self.database, self.files)
         self.jobs = Jobs(self.database)
         self.projects = Projects(self.database)
+        self.snapshots = Snapshots(self.database, self.files)
         self.tokens = Tokens(self.database)
         self.workers = Workers(self.database)
         self.events = Events(self.database)
 
     def job_file(self, job: Job) -> tuple[Path, str] | None:
         """The file that a job works on, and its name."""
-        if job.run_id is None:
+        if job.run_id is not None:
+            found: Run | Snapshot = self.runs.get(job.run_id)
+        elif job.snapshot_id is not None:
+            found = self.snapshots.get(job.snapshot_id)
+        else:
             return None
-        run = self.runs.get(job.run_id)
-        return self.files.path(run.file_hash), run.file_name
+        return self.files.path(found.file_hash), found.file_name
+
+    def keep_output(self, job: Job, output: Upload) -> None:
+        with self.files.keeping(output):
+            self.files.drop_unused(self.jobs.name_output(job.id, job.attempt, output.sha256))
 
     def close(self) -> None:
         self.database.engine.dispose()

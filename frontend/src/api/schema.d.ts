@@ -577,6 +577,358 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/snapshots": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Snapshots
+         * @description Newest first.
+         */
+        get: operations["list_snapshots"];
+        put?: never;
+        /**
+         * Upload Snapshot
+         * @description Upload a snapshot, alone or with `run_id`. Poll it until it is `ready` or `failed`.
+         */
+        post: operations["upload_snapshot"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Snapshot */
+        get: operations["get_snapshot"];
+        put?: never;
+        post?: never;
+        /** Delete Snapshot */
+        delete: operations["delete_snapshot"];
+        options?: never;
+        head?: never;
+        /** Update Snapshot */
+        patch: operations["update_snapshot"];
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Snapshot
+         * @description The upload as it came. It is someone's pickle: use only a loader that refuses globals.
+         */
+        get: operations["download_snapshot"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/what-if": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List What Ifs
+         * @description Newest first. `what_if` is set once the job has succeeded.
+         */
+        get: operations["list_what_ifs"];
+        put?: never;
+        /**
+         * Start What If
+         * @description Start a job that predicts peak reserved memory under other settings.
+         */
+        post: operations["start_what_if"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/what-if/{job_id}/chart": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get What If Chart */
+        get: operations["get_what_if_chart"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Replay
+         * @description What `opdiff replay --json` prints. Other routes take `device`; by default, the busiest.
+         */
+        get: operations["get_replay"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/curves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Curves
+         * @description At most about 3,000 points, with every peak kept.
+         */
+        get: operations["get_curves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/charts/curves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Curves Chart */
+        get: operations["get_curves_chart"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/lifetimes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Lifetimes
+         * @description The blocks alive in a range, by size times lifetime. A narrower range shows smaller ones.
+         */
+        get: operations["get_lifetimes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/moment": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Moment
+         * @description Totals and fragmentation. Here and below, `event` is the peak by default.
+         */
+        get: operations["get_moment"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/segments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Segments
+         * @description The segment map, the largest segments first.
+         */
+        get: operations["list_segments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/holders": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Holders
+         * @description What is allocated, by source line or by stack. All pages add up to the allocated bytes.
+         */
+        get: operations["list_holders"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/flame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Flame */
+        get: operations["get_flame"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/leaks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Leak Suspects */
+        get: operations["list_leak_suspects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/stacks/{stack_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Stack
+         * @description The frames behind a block's or an event's `stack_id`, outermost first.
+         */
+        get: operations["get_stack"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Events
+         * @description A range of events as a snapshot that PyTorch's own viewer opens.
+         */
+        get: operations["export_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/compare/{candidate_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Compare Snapshots
+         * @description The difference between the two peaks, by stack or by the function that allocated.
+         */
+        get: operations["compare_snapshots"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/snapshots/{snapshot_id}/compare/{candidate_id}/chart": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Compared Curves */
+        get: operations["get_compared_curves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs": {
         parameters: {
             query?: never;
@@ -592,7 +944,7 @@ export interface paths {
         put?: never;
         /**
          * Create Job
-         * @description Start a job. An `ingest` job is started by uploading a run.
+         * @description Start a job. The other kinds are started under `/runs` and `/snapshots`.
          */
         post: operations["create_job"];
         delete?: never;
@@ -750,6 +1102,23 @@ export interface paths {
         get: operations["download_job_file"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/jobs/{job_id}/attempts/{attempt}/output": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Upload Job Output */
+        post: operations["upload_job_output"];
         delete?: never;
         options?: never;
         head?: never;
@@ -933,6 +1302,27 @@ export interface components {
             /** Run Id */
             run_id: number;
         };
+        /** BlockView */
+        BlockView: {
+            /** Address */
+            address: string;
+            /** Offset */
+            offset: number;
+            /** Bytes */
+            bytes: number;
+            /** Requested Bytes */
+            requested_bytes: number;
+            /** Born */
+            born: number | null;
+            /** Died */
+            died: number | null;
+            /** Pending */
+            pending: boolean;
+            /** Stack Id */
+            stack_id: number;
+            /** Name */
+            name: string;
+        };
         /**
          * BucketSummary
          * @description Kernels and copies that no operator owns.
@@ -1075,6 +1465,17 @@ export interface components {
              */
             more_is_better: boolean;
         };
+        /** CurveView */
+        CurveView: {
+            /** Events */
+            events: number[];
+            /** Allocated Bytes */
+            allocated_bytes: number[];
+            /** Active Bytes */
+            active_bytes: number[];
+            /** Reserved Bytes */
+            reserved_bytes: number[];
+        };
         /**
          * Detected
          * @description What the profile says about itself. Figures and notes are those of its lowest rank.
@@ -1135,6 +1536,57 @@ export interface components {
              */
             seconds: number;
         };
+        /** DevicePeaks */
+        DevicePeaks: {
+            /** Device */
+            device: number;
+            /** Vendor */
+            vendor: string;
+            /** Event Count */
+            event_count: number;
+            /** Peak Allocated Bytes */
+            peak_allocated_bytes: number;
+            /** Peak Reserved Bytes */
+            peak_reserved_bytes: number;
+        };
+        /** DeviceReplay */
+        DeviceReplay: {
+            /** Device */
+            device: number;
+            /** Vendor */
+            vendor: string;
+            /** Expandable Segments */
+            expandable_segments: boolean;
+            /** Event Count */
+            event_count: number;
+            /** First Event */
+            first_event: number;
+            /** Peak Allocated Bytes */
+            peak_allocated_bytes: number;
+            /** Peak Allocated Event */
+            peak_allocated_event: number;
+            /** Peak Active Bytes */
+            peak_active_bytes: number;
+            /** Peak Reserved Bytes */
+            peak_reserved_bytes: number;
+            /** Peak Reserved Event */
+            peak_reserved_event: number;
+            start: components["schemas"]["Totals"];
+            end: components["schemas"]["Totals"];
+            /** Workspace Bytes */
+            workspace_bytes: number;
+            /** Oom Count */
+            oom_count: number;
+            /** Ooms */
+            ooms: components["schemas"]["OutOfMemory"][];
+            fragmentation_at_peak: components["schemas"]["Fragmentation"];
+            /** Largest At Peak */
+            largest_at_peak: components["schemas"]["Holder"][];
+            /** Leak Suspects */
+            leak_suspects: components["schemas"]["Leak"][];
+            /** Warnings */
+            warnings: string[];
+        };
         /** DeviceSummary */
         DeviceSummary: {
             /** Span Us */
@@ -1165,6 +1617,21 @@ export interface components {
              */
             reason: string;
         };
+        /** EventView */
+        EventView: {
+            /** Position */
+            position: number;
+            /** Action */
+            action: string;
+            /** Bytes */
+            bytes: number;
+            /** Time Us */
+            time_us: number | null;
+            /** Stack Id */
+            stack_id: number;
+            /** Name */
+            name: string;
+        };
         /**
          * Evidence
          * @description Per step. Each list holds its few heaviest entries.
@@ -1180,6 +1647,35 @@ export interface components {
             modules: string[];
             /** Stack */
             stack: string[];
+        };
+        /**
+         * Flame
+         * @description `bytes` is the sum of the children and of what the frame allocated itself.
+         */
+        Flame: {
+            /** Name */
+            name: string;
+            /** Bytes */
+            bytes: number;
+            /** Children */
+            children?: components["schemas"]["Flame"][];
+        };
+        /** Fragmentation */
+        Fragmentation: {
+            /** Event */
+            event: number;
+            /** Allocated Bytes */
+            allocated_bytes: number;
+            /** Active Bytes */
+            active_bytes: number;
+            /** Reserved Bytes */
+            reserved_bytes: number;
+            /** Free Bytes */
+            free_bytes: number;
+            /** Unusable Bytes */
+            unusable_bytes: number;
+            /** Largest Free Bytes */
+            largest_free_bytes: number;
         };
         /** Gate */
         Gate: {
@@ -1211,6 +1707,30 @@ export interface components {
             message: string;
             /** Log */
             log: string;
+        };
+        /** Holder */
+        Holder: {
+            /** Name */
+            name: string;
+            /** Stack */
+            stack: string[];
+            /** Bytes */
+            bytes: number;
+            /** Blocks */
+            blocks: number;
+        };
+        /** HolderChange */
+        HolderChange: {
+            /** Name */
+            name: string;
+            /** Stack */
+            stack: string[];
+            /** Base Bytes */
+            base_bytes: number;
+            /** Candidate Bytes */
+            candidate_bytes: number;
+            /** Delta Bytes */
+            delta_bytes: number;
         };
         /** Host */
         Host: {
@@ -1253,6 +1773,8 @@ export interface components {
             };
             /** Run Id */
             run_id: number | null;
+            /** Snapshot Id */
+            snapshot_id: number | null;
             /**
              * State
              * @enum {string}
@@ -1373,6 +1895,37 @@ export interface components {
             /** Device Us */
             device_us: number;
         };
+        /** Leak */
+        Leak: {
+            /** Name */
+            name: string;
+            /** Stack */
+            stack: string[];
+            /** Growth Bytes */
+            growth_bytes: number;
+            /** Blocks */
+            blocks: number;
+            /** Floor Bytes */
+            floor_bytes: number[];
+        };
+        /** Lifetimes */
+        Lifetimes: {
+            /** Start */
+            start: number;
+            /** End */
+            end: number;
+            /** Height Bytes */
+            height_bytes: number;
+            /** Blocks */
+            blocks: components["schemas"]["BlockView"][];
+            /** Total */
+            total: number;
+        };
+        /** Moment */
+        Moment: {
+            fragmentation: components["schemas"]["Fragmentation"];
+            event: components["schemas"]["EventView"] | null;
+        };
         /** NewToken */
         NewToken: {
             /** Id */
@@ -1464,10 +2017,30 @@ export interface components {
             /** Allocated Bytes */
             allocated_bytes: number | null;
         };
+        /** OutOfMemory */
+        OutOfMemory: {
+            /** Event */
+            event: number;
+            /** Requested Bytes */
+            requested_bytes: number;
+            /** Device Free Bytes */
+            device_free_bytes: number;
+        };
         /** Page[Allocation] */
         Page_Allocation_: {
             /** Items */
             items: components["schemas"]["Allocation"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[Holder] */
+        Page_Holder_: {
+            /** Items */
+            items: components["schemas"]["Holder"][];
             /** Total */
             total: number;
             /** Offset */
@@ -1497,10 +2070,32 @@ export interface components {
             /** Limit */
             limit: number;
         };
+        /** Page[Leak] */
+        Page_Leak_: {
+            /** Items */
+            items: components["schemas"]["Leak"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
         /** Page[Op] */
         Page_Op_: {
             /** Items */
             items: components["schemas"]["Op"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[Prediction] */
+        Page_Prediction_: {
+            /** Items */
+            items: components["schemas"]["Prediction"][];
             /** Total */
             total: number;
             /** Offset */
@@ -1523,6 +2118,28 @@ export interface components {
         Page_Run_: {
             /** Items */
             items: components["schemas"]["Run"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[SegmentView] */
+        Page_SegmentView_: {
+            /** Items */
+            items: components["schemas"]["SegmentView"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[Snapshot] */
+        Page_Snapshot_: {
+            /** Items */
+            items: components["schemas"]["Snapshot"][];
             /** Total */
             total: number;
             /** Offset */
@@ -1594,6 +2211,25 @@ export interface components {
             part: "compute" | "exposed_comm" | "exposed_copy" | "idle" | "host";
             time_us: components["schemas"]["Cell"];
         };
+        /** PeakDifference */
+        PeakDifference: {
+            /** Items */
+            items: components["schemas"]["HolderChange"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+            /** Base Peak Allocated Bytes */
+            base_peak_allocated_bytes: number;
+            /** Candidate Peak Allocated Bytes */
+            candidate_peak_allocated_bytes: number;
+            /** Base Peak Reserved Bytes */
+            base_peak_reserved_bytes: number;
+            /** Candidate Peak Reserved Bytes */
+            candidate_peak_reserved_bytes: number;
+        };
         /** PerUnit */
         PerUnit: {
             /** Unit */
@@ -1613,6 +2249,14 @@ export interface components {
             verdict: "slower" | "faster" | "unchanged" | "inconclusive";
             /** Headline */
             headline: string;
+        };
+        /** Prediction */
+        Prediction: {
+            job: components["schemas"]["Job"];
+            /** Device */
+            device: number;
+            settings: components["schemas"]["WhatIfSettings-Output"];
+            what_if?: components["schemas"]["WhatIf"] | null;
         };
         /** Problem */
         Problem: {
@@ -1673,6 +2317,11 @@ export interface components {
             wait_method: ("vendor" | "shortest_rank") | null;
             /** Text */
             text: string;
+        };
+        /** ReplaySummary */
+        ReplaySummary: {
+            /** Devices */
+            devices: components["schemas"]["DeviceReplay"][];
         };
         /** Retry */
         Retry: {
@@ -1764,6 +2413,25 @@ export interface components {
             /** Unit */
             unit?: string | null;
         };
+        /** SegmentView */
+        SegmentView: {
+            /** Address */
+            address: string;
+            /** Bytes */
+            bytes: number;
+            /** Stream */
+            stream: string;
+            /** Small */
+            small: boolean;
+            /** Expandable */
+            expandable: boolean;
+            /** Active Bytes */
+            active_bytes: number;
+            /** Block Count */
+            block_count: number;
+            /** Blocks */
+            blocks: components["schemas"]["BlockView"][];
+        };
         /** Session */
         Session: {
             /** Auth Required */
@@ -1793,6 +2461,69 @@ export interface components {
         SignIn: {
             /** Token */
             token: string;
+        };
+        /** Snapshot */
+        Snapshot: {
+            /** Id */
+            id: number;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "queued" | "processing" | "ready" | "failed";
+            /** Progress */
+            progress: number;
+            /** Message */
+            message: string;
+            /** Error */
+            error: string | null;
+            /** Name */
+            name: string;
+            /** Notes */
+            notes: string;
+            /** Run Id */
+            run_id: number | null;
+            /** Rank */
+            rank: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** File Name */
+            file_name: string;
+            /** File Hash */
+            file_hash: string;
+            /** File Bytes */
+            file_bytes: number;
+            /** Job Id */
+            job_id: number;
+            /**
+             * Devices
+             * @description Empty until it is ready.
+             */
+            devices: components["schemas"]["DevicePeaks"][];
+        };
+        /**
+         * SnapshotLabels
+         * @description In a change, a key that is left out stays as it is, and a null `run_id` detaches.
+         */
+        SnapshotLabels: {
+            /** Name */
+            name?: string | null;
+            /** Notes */
+            notes?: string | null;
+            /** Run Id */
+            run_id?: number | null;
+            /** Rank */
+            rank?: number | null;
+        };
+        /** StackText */
+        StackText: {
+            /** Name */
+            name: string;
+            /** Stack */
+            stack: string[];
         };
         /** StepSummary */
         StepSummary: {
@@ -1980,6 +2711,15 @@ export interface components {
              */
             role: "read" | "write" | "worker" | "admin";
         };
+        /** Totals */
+        Totals: {
+            /** Allocated Bytes */
+            allocated_bytes: number;
+            /** Reserved Bytes */
+            reserved_bytes: number;
+            /** Segment Count */
+            segment_count: number;
+        };
         /** TreeMatch */
         TreeMatch: {
             /** Id */
@@ -2054,6 +2794,74 @@ export interface components {
             peak_allocated_bytes: number | null;
             /** Previous Run Id */
             previous_run_id: number | null;
+        };
+        /** WhatIf */
+        WhatIf: {
+            /** Device */
+            device: number;
+            settings: components["schemas"]["WhatIfSettings-Output"];
+            /** Peak Reserved Bytes */
+            peak_reserved_bytes: number;
+            /** Recorded Peak Reserved Bytes */
+            recorded_peak_reserved_bytes: number;
+            /** Delta Bytes */
+            delta_bytes: number;
+            /** First Oom Event */
+            first_oom_event: number | null;
+            /** Model Peak Reserved Bytes */
+            model_peak_reserved_bytes: number;
+            /** Model Error Percent */
+            model_error_percent: number;
+            /** Unconfirmed */
+            unconfirmed: string[];
+            /** Environment */
+            environment: string;
+            /** Notes */
+            notes: string[];
+            /** Curve Events */
+            curve_events: number[];
+            /** Curve Reserved Bytes */
+            curve_reserved_bytes: number[];
+        };
+        /** WhatIfRequest */
+        WhatIfRequest: {
+            settings: components["schemas"]["WhatIfSettings-Input"];
+            /** Device */
+            device?: number | null;
+            /**
+             * Target
+             * @description `cpu`, `cuda`, `npu`, or a worker's name.
+             * @default cpu
+             */
+            target: string;
+        };
+        /**
+         * WhatIfSettings
+         * @description None keeps a setting as it was recorded.
+         */
+        "WhatIfSettings-Input": {
+            /** Expandable Segments */
+            expandable_segments?: boolean | null;
+            /** Max Split Size Mb */
+            max_split_size_mb?: number | null;
+            /** Roundup Power2 Divisions */
+            roundup_power2_divisions?: number | null;
+            /** Memory Cap Mb */
+            memory_cap_mb?: number | null;
+        };
+        /**
+         * WhatIfSettings
+         * @description None keeps a setting as it was recorded.
+         */
+        "WhatIfSettings-Output": {
+            /** Expandable Segments */
+            expandable_segments?: boolean | null;
+            /** Max Split Size Mb */
+            max_split_size_mb?: number | null;
+            /** Roundup Power2 Divisions */
+            roundup_power2_divisions?: number | null;
+            /** Memory Cap Mb */
+            memory_cap_mb?: number | null;
         };
         /** Worker */
         Worker: {
@@ -3432,6 +4240,759 @@ export interface operations {
             };
         };
     };
+    list_snapshots: {
+        parameters: {
+            query?: {
+                run_id?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Snapshot_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** @description The pickle, plain or packed with gzip or zstd. */
+                    file: string[];
+                    name?: string;
+                    notes?: string;
+                    run_id?: number;
+                    rank?: number;
+                    /** @description `cpu`, `cuda`, `npu`, or a worker's name. */
+                    target?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Snapshot"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Snapshot"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SnapshotLabels"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Snapshot"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_snapshot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_what_ifs: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Prediction_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_what_if: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WhatIfRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prediction"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_what_if_chart: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+                job_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Chart"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_replay: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReplaySummary"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_curves: {
+        parameters: {
+            query?: {
+                start?: number | null;
+                end?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CurveView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_curves_chart: {
+        parameters: {
+            query?: {
+                start?: number | null;
+                end?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Chart"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_lifetimes: {
+        parameters: {
+            query?: {
+                start?: number | null;
+                end?: number | null;
+                limit?: number;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Lifetimes"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_moment: {
+        parameters: {
+            query?: {
+                event?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Moment"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_segments: {
+        parameters: {
+            query?: {
+                event?: number | null;
+                device?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_SegmentView_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_holders: {
+        parameters: {
+            query?: {
+                event?: number | null;
+                by?: "line" | "stack";
+                device?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Holder_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_flame: {
+        parameters: {
+            query?: {
+                event?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Flame"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_leak_suspects: {
+        parameters: {
+            query?: {
+                device?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Leak_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_stack: {
+        parameters: {
+            query?: {
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                stack_id: number;
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StackText"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_events: {
+        parameters: {
+            query?: {
+                start?: number | null;
+                end?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compare_snapshots: {
+        parameters: {
+            query?: {
+                by?: "line" | "stack";
+                device?: number | null;
+                candidate_device?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+                candidate_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PeakDifference"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_compared_curves: {
+        parameters: {
+            query?: {
+                device?: number | null;
+                candidate_device?: number | null;
+            };
+            header?: never;
+            path: {
+                snapshot_id: number;
+                candidate_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Chart"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_jobs: {
         parameters: {
             query?: {
@@ -3773,6 +5334,43 @@ export interface operations {
         responses: {
             /** @description Successful Response */
             200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_job_output: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                job_id: number;
+                attempt: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** @description The job's output. */
+                    file: string[];
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -125,6 +125,11 @@ def _why_nothing(members: list[Member], limits: Limits) -> str:
         return (
             f"{name} is empty, or nothing of it can be unpacked. Export or copy the profile again."
         )
+    if start.startswith(b"\x80"):
+        return (
+            f"{name} is a pickle, not a profile. If it is a memory snapshot, upload it as one, or "
+            "use `opdiff replay`."
+        )
     return f"{name} is not a profile. {_WHAT_TO_GIVE}"
 
 

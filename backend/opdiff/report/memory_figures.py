@@ -1,0 +1,95 @@
+"""Plotly figures of memory replays."""
+
+from opdiff import units
+from opdiff.compare.diff import SIDE_NAMES
+from opdiff.memory import views
+from opdiff.memory.ledger import Ledger
+from opdiff.memory.model import Action
+from opdiff.report.figures import NEUTRAL, PARTS, SIDE_COLOURS, WORSE, Figure, figure, titled
+
+_MIB = 1 << 20
+_OOMS_MARKED = 200
+
+
+def _line(
+    name: str, events: list[int], sizes: list[int], colour: str, dash: str = "solid"
+) -> Figure:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": events,
+        "y": [size / _MIB for size in sizes],
+        "line": {"color": colour, "shape": "hv", "width": 1.5, "dash": dash},
+        "hovertemplate": "%{y:,.1f} MiB",
+    }
+
+
+def _marks(
+    name: str, ledger: Ledger, moments: list[int], curve: str, colour: str, symbol: str
+) -> Figure:
+    sizes = [int(getattr(ledger.curves, curve)[moment - ledger.first]) for moment in moments]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "x": moments,
+        "y": [size / _MIB for size in sizes],
+        "marker": {"color": colour, "size": 11, "symbol": symbol},
+        "hovertext": [f"{name}: {units.size(size)} {curve}" for size in sizes],
+        "hoverinfo": "text",
+    }
+
+
+def _chart(data: list[Figure]) -> Figure:
+    x, y = (
+        titled("Event", tickformat=",d", hoverformat=",d"),
+        titled("MiB", rangemode="tozero", fixedrange=True),
+    )
+    return figure(data, 300, x, y, showlegend=True, hovermode="x")
+
+
+def replay_curves(ledger: Ledger, start: int, end: int) -> Figure:
+    """A point's x is its event, so a click can ask for that moment."""
+    shown = views.curves(ledger, start, end)
+    data = [
+        _line("Reserved", shown.events, shown.reserved_bytes, NEUTRAL),
+        _line("Active", shown.events, shown.active_bytes, PARTS["compute"][1], "dot"),
+        _line("Allocated", shown.events, shown.allocated_bytes, SIDE_COLOURS[1]),
+    ]
+    ooms = (ledger.events.action == Action.OOM).nonzero()[0].tolist()
+    for name, moments, curve, colour, symbol in (
+        ("Peak allocated", [ledger.peak], "allocated", SIDE_COLOURS[1], "diamond"),
+        (
+            "Peak reserved",
+            [ledger.first + int(ledger.curves.reserved.argmax())],
+            "reserved",
+            NEUTRAL,
+            "diamond",
+        ),
+        ("Out of memory", ooms, "reserved", WORSE, "x"),
+    ):
+        if inside := [moment for moment in moments if start <= moment <= end][:_OOMS_MARKED]:
+            data.append(_marks(name, ledger, inside, curve, colour, symbol))
+    return _chart(data)
+
+
+def compared_curves(base: Ledger, candidate: Ledger) -> Figure:
+    data = []
+    for ledger, name, colour in zip((base, candidate), SIDE_NAMES, SIDE_COLOURS, strict=True):
+        shown = views.curves(ledger, ledger.first, ledger.last)
+        data += [
+            _line(f"{name}, allocated", shown.events, shown.allocated_bytes, colour),
+            _line(f"{name}, reserved", shown.events, shown.reserved_bytes, colour, "dot"),
+            _marks(f"{name} peak", ledger, [ledger.peak], "allocated", colour, "diamond")
+            | {"showlegend": False},
+        ]
+    return _chart(data)
+
+
+def predicted_curve(ledger: Ledger, events: list[int], reserved: list[int]) -> Figure:
+    shown = views.curves(ledger, ledger.first, ledger.last)
+    recorded = _line("Reserved, as recorded", shown.events, shown.reserved_bytes, NEUTRAL)
+    return _chart(
+        [recorded, _line("Reserved, predicted", events, reserved, SIDE_COLOURS[1], "dash")]
+    )

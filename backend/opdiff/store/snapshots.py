@@ -1,0 +1,168 @@
+"""Uploaded memory snapshots, the jobs that replay them, and the ledgers that those leave."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from opdiff.errors import ConflictError, NotFoundError
+from opdiff.memory.ledger import LEDGER_VERSION, Ledger, unpack_ledgers
+from opdiff.store.database import Database, storable
+from opdiff.store.files import Files, Upload
+from opdiff.store.jobs import insert_job
+from opdiff.store.paging import page_of
+from opdiff.store.records import Label, Notes, Page, RunStatus
+from opdiff.store.run_state import STATUS_OF_STATE
+from opdiff.store.schema import jobs, now, runs, snapshots
+
+REPLAY, WHAT_IF = "replay", "what_if"
+_LEDGERS_KEPT = 8
+_SNAPSHOTS = sa.select(
+    snapshots,
+    sa.case(STATUS_OF_STATE, value=jobs.c.state).label("status"),
+    jobs.c.result.label("devices"),
+    *(jobs.c[name] for name in ("progress", "message", "error")),
+).join(jobs, jobs.c.id == snapshots.c.job_id)
+Index = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class SnapshotLabels(BaseModel):
+    """In a change, a key that is left out stays as it is, and a null `run_id` detaches."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Label | None = None
+    notes: Notes | None = None
+    run_id: Index | None = None
+    rank: Index | None = None
+
+
+class DevicePeaks(BaseModel):
+    device: int
+    vendor: str
+    event_count: int
+    peak_allocated_bytes: int
+    peak_reserved_bytes: int
+
+
+class Snapshot(BaseModel):
+    id: int
+    status: RunStatus
+    progress: float
+    message: str
+    error: str | None
+    name: str
+    notes: str
+    run_id: int | None
+    rank: int | None
+    created_at: datetime
+    file_name: str
+    file_hash: str
+    file_bytes: int
+    job_id: int
+    devices: list[DevicePeaks] = Field(description="Empty until it is ready.")
+
+    @field_validator("devices", mode="before")
+    @classmethod
+    def _from_result(cls, value: Any) -> Any:
+        return value if isinstance(value, list) else (value or {}).get("devices", [])
+
+
+class Snapshots:
+    def __init__(self, database: Database, files: Files) -> None:
+        self._database, self._files = database, files
+        self._unpacked = lru_cache(_LEDGERS_KEPT)(
+            lambda sha256: unpack_ledgers(files.path(sha256).read_bytes())
+        )
+
+    def create(self, upload: Upload, labels: SnapshotLabels, target: str = "cpu") -> Snapshot:
+        """Keep the file and queue its replay."""
+        name = storable(upload.name)[:300]
+        described = {
+            "file_name": name,
+            "file_hash": upload.sha256,
+            "file_bytes": upload.path.stat().st_size,
+        }
+        with self._files.keeping(upload), self._database.write() as connection:
+            values = {"name": name, "notes": "", "created_at": now()} | _label_values(
+                connection, labels
+            )
+            inserted = snapshots.insert().values(**values, **described).returning(snapshots.c.id)
+            snapshot_id = connection.execute(inserted).scalar_one()
+            _queue_replay(connection, snapshot_id, target)
+        return self.get(snapshot_id)
+
+    def get(self, snapshot_id: int) -> Snapshot:
+        with self._database.read() as connection:
+            row = connection.execute(_SNAPSHOTS.where(snapshots.c.id == snapshot_id)).first()
+        if row is None:
+            raise NotFoundError(f"There is no snapshot {snapshot_id}. It may have been deleted.")
+        return Snapshot(**row._asdict())
+
+    def find(self, offset: int, limit: int, **equal: int | str | None) -> Page[Snapshot]:
+        query = _SNAPSHOTS.where(
+            *(snapshots.c[key] == value for key, value in equal.items() if value is not None)
+        )
+        with self._database.read() as connection:
+            return page_of(
+                connection, query.order_by(snapshots.c.id.desc()), Snapshot, offset, limit
+            )
+
+    def update(self, snapshot_id: int, labels: SnapshotLabels) -> Snapshot:
+        with self._database.write() as connection:
+            if values := _label_values(connection, labels):
+                connection.execute(
+                    snapshots.update().where(snapshots.c.id == snapshot_id).values(**values)
+                )
+        return self.get(snapshot_id)
+
+    def delete(self, snapshot_id: int) -> None:
+        snapshot = self.get(snapshot_id)
+        with self._database.write() as connection:
+            deleted = (
+                jobs.delete().where(jobs.c.snapshot_id == snapshot_id).returning(jobs.c.output_hash)
+            )
+            outputs = connection.scalars(deleted).all()
+            connection.execute(snapshots.delete().where(snapshots.c.id == snapshot_id))
+        self._files.drop_unused(snapshot.file_hash, *outputs)
+
+    def ledgers(self, snapshot_id: int) -> list[Ledger]:
+        snapshot = self.get(snapshot_id)
+        if snapshot.status == "failed":
+            raise ConflictError(f"Snapshot {snapshot_id} could not be replayed: {snapshot.error}")
+        with self._database.read() as connection:
+            sha256 = connection.scalar(
+                sa.select(jobs.c.output_hash).where(jobs.c.id == snapshot.job_id)
+            )
+        if snapshot.status != "ready" or sha256 is None:
+            raise ConflictError(
+                f"Snapshot {snapshot_id} is still being replayed. Wait until its status is ready."
+            )
+        return self._unpacked(sha256)
+
+    def replay_outdated(self) -> None:
+        """Queue the snapshots whose ledgers an earlier version wrote."""
+        outdated = sa.select(snapshots.c.id).join(jobs, jobs.c.id == snapshots.c.job_id)
+        outdated = outdated.where(jobs.c.result["ledger_version"].as_integer() < LEDGER_VERSION)
+        with self._database.write() as connection:
+            for snapshot_id in connection.scalars(outdated).all():
+                _queue_replay(connection, snapshot_id, "cpu")
+
+
+def _queue_replay(connection: sa.Connection, snapshot_id: int, target: str) -> None:
+    job_id = insert_job(connection, REPLAY, target, {}, snapshot_id=snapshot_id)
+    connection.execute(
+        snapshots.update().where(snapshots.c.id == snapshot_id).values(job_id=job_id)
+    )
+
+
+def _label_values(connection: sa.Connection, labels: SnapshotLabels) -> dict[str, Any]:
+    run = sa.select(runs.c.id).where(runs.c.id == labels.run_id).with_for_update(read=True)
+    if labels.run_id is not None and connection.execute(run).first() is None:
+        raise NotFoundError(f"There is no run {labels.run_id} to attach the snapshot to.")
+    values = labels.model_dump(exclude_unset=True)
+    if "notes" in values:
+        values["notes"] = labels.notes or ""
+    return {key: value for key, value in values.items() if value or key != "name"}
