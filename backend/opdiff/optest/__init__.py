@@ -1,0 +1,1 @@
+"""Operator tests: cases, inputs, goldens, accuracy, stored data and execution."""

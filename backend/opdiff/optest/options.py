@@ -1,0 +1,27 @@
+"""How a suite is run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+GoldenMode = Literal["enable", "disable", "promote"]
+Method = Literal[
+    "mixed", "close", "stat_rel_err", "cosine", "binary", "requant", "quant", "cross_check"
+]
+
+
+@dataclass
+class RunOptions:
+    device: str = "cpu"
+    golden_mode: GoldenMode = "enable"
+    compare: Method | None = None
+    """By default the plugin's, else `mixed`."""
+    seed: int = 0
+    repeats: int = 10
+    determinism: bool = False
+    case_timeout_s: float = 300
+    plugins: list[Path] = field(default_factory=list)
+    prepare_to: Path | None = None
+    replay_from: list[Path] = field(default_factory=list)
+    keep_failed_in: Path | None = None
+    """Where a failed case's inputs, goldens and outputs are stored."""

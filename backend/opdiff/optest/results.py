@@ -1,0 +1,82 @@
+"""What a suite's run found. Every number is finite or `None`, so that results are valid JSON."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["passed", "failed", "not_compared", "prepared", "skipped", "unsupported", "error"]
+Via = Literal["pytorch", "pytorch_equivalent", "ttk", "imported"]
+
+
+@dataclass
+class WorstElement:
+    index: list[int]
+    actual: str
+    """Text, since it can be nan, inf or complex."""
+    golden: str
+    abs_error: float | None
+
+
+@dataclass
+class HistogramBin:
+    label: str
+    """A range of absolute error, such as `1e-4 to 1e-3`."""
+    count: int
+
+
+@dataclass
+class OutputAccuracy:
+    output: int
+    method: str
+    passed: bool
+    message: str
+    dtype: str = ""
+    shape: list[int] = field(default_factory=list)
+    elements: int | None = None
+    mismatches: int | None = None
+    max_abs_error: float | None = None
+    mean_abs_error: float | None = None
+    max_rel_error: float | None = None
+    mean_rel_error: float | None = None
+    histogram: list[HistogramBin] = field(default_factory=list)
+    worst: list[WorstElement] = field(default_factory=list)
+
+
+@dataclass
+class Timing:
+    median_us: float
+    method: str
+    """How it was measured. Times by different methods cannot be compared."""
+    min_us: float | None = None
+    max_us: float | None = None
+    spread_us: float | None = None
+    """The interquartile range."""
+    repeats: int | None = None
+
+
+@dataclass
+class CaseResult:
+    name: str
+    status: Status
+    message: str = ""
+    api: str = ""
+    op: str = ""
+    """The name that a profile gives this op, such as `aten::mm`, where known."""
+    inputs: str = ""
+    """Shapes and dtypes, for people."""
+    via: Via = "pytorch"
+    line: int | None = None
+    accuracy: list[OutputAccuracy] = field(default_factory=list)
+    timing: Timing | None = None
+    peak_memory_bytes: int | None = None
+    deterministic: bool | None = None
+    data_folder: str | None = None
+    """The name of its folder of stored data, when prepared or failed."""
+
+
+@dataclass
+class SuiteResult:
+    cases: list[CaseResult]
+    """In file order."""
+    device: str = ""
+    device_name: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
