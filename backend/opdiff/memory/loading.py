@@ -1,6 +1,7 @@
 """Read the pickle that `_dump_snapshot` writes, on CUDA or on an NPU."""
 
 from collections import Counter, defaultdict
+from operator import index as whole
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,15 @@ from opdiff.memory.model import (
     Snapshot,
     Stack,
 )
-from opdiff.memory.policy import divisions_from, round_size
+from opdiff.memory.policy import NPU_PAD, divisions_from, round_size
 from opdiff.memory.unpickling import HOW_TO_RECORD, bounded_memory, unpickle
-from opdiff.profile.columns import NONE, Interner, Ints, ints
+from opdiff.profile.columns import NONE, Interner, Ints, find, ints, pick
 
 _ACTIONS = {action.name.lower(): int(action) for action in Action if action != Action.IGNORED}
 _WORKSPACE = "workspace_snapshot"
 _PENDING = ("active_pending_free", "active_awaiting_free")
 _NATIVE_FILES = (".cpp", ".cc", ".c", ".h", ".hpp", ".cu", ".so", "??")
-_NPU_PAD = 32
-_FEW = 64
+_DEEP_STACK = 256
 _LARGEST_SIZE = 1 << 48
 _LARGEST_ADDRESS = 1 << 62
 _MAX_DEVICES = 1024
@@ -74,11 +74,20 @@ class _Stacks:
     def __init__(self) -> None:
         self.table: Interner[Stack] = Interner([()])
         self._by_identity: dict[tuple[int, ...], int] = {}
+        self._deep: dict[int, int] = {}
         self._frames: dict[int, Frame | None] = {}
 
     def id_of(self, frames: list[Any] | None) -> int:
         if not frames:
             return 0
+        if len(frames) < _DEEP_STACK:
+            return self._read(frames)
+        # A small file can name one huge list in every event.
+        if id(frames) not in self._deep:
+            self._deep[id(frames)] = self._read(frames)
+        return self._deep[id(frames)]
+
+    def _read(self, frames: list[Any]) -> int:
         identity = tuple(map(id, frames))
         if (found := self._by_identity.get(identity)) is None:
             stack = tuple(filter(None, map(self._python_frame, frames)))
@@ -148,7 +157,7 @@ def _history(
     segments, blocks = _final_state(
         [s for s in raw_segments if s["address"] not in workspace], stacks
     )
-    warnings = _allow_for_skipped_actions(events)
+    warnings = _allow_for_skipped_actions(events, blocks)
     if unknown := Counter(
         _text(name) for name in names if name not in _ACTIONS and name != _WORKSPACE
     ):
@@ -157,7 +166,10 @@ def _history(
             f"({', '.join(list(unknown)[:5])}). "
             "If they moved memory, the figures are off. A later opdiff may know them."
         )
-    rules = _rules(content, events, segments, blocks, is_npu=bool(workspace))
+    # NPUs record neither settings nor times. Nor did CUDA, in the old layout.
+    is_bare = "allocator_settings" not in content and (events.time_us == NONE).all()
+    is_old = "free" in names or any("is_expandable" not in segment for segment in raw_segments)
+    rules = _rules(content, events, segments, blocks, bool(workspace or (is_bare and not is_old)))
     return History(device, rules, events, segments, blocks, [], sum(workspace.values()), warnings)
 
 
@@ -183,11 +195,14 @@ def _set_workspace_aside(events: Events, names: list[str]) -> dict[int, int]:
 
 
 def _final_state(raw_segments: list[Any], stacks: _Stacks) -> tuple[Segments, Blocks]:
-    segments, blocks = [], []
+    segments: list[tuple[int, ...]] = []
+    blocks: list[tuple[int, ...]] = []
     pools: Interner[tuple[int, ...]] = Interner([(0, 0)])
     for raw in sorted(raw_segments, key=lambda segment: int(segment["address"])):
-        address = raw["address"]
-        if (segments and address < segments[-1][0] + segments[-1][1]) or raw["total_size"] <= 0:
+        address = whole(raw["address"])
+        if (segments and address < segments[-1][0] + segments[-1][1]) or whole(
+            raw["total_size"]
+        ) <= 0:
             raise ValueError("its segments overlap or are empty")
         pool = pools[tuple(raw.get("segment_pool_id") or (0, 0))]
         flags = (raw.get("segment_type") == "small", bool(raw.get("is_expandable")))
@@ -197,8 +212,8 @@ def _final_state(raw_segments: list[Any], stacks: _Stacks) -> tuple[Segments, Bl
         for block in sorted(raw["blocks"], key=lambda block: int(block.get("address", 0))):
             start = block.get("address", address)  # old files tile a segment without addresses
             if (
-                start < address
-                or block["size"] <= 0
+                whole(start) < address
+                or whole(block["size"]) <= 0
                 or start + block["size"] > raw["address"] + raw["total_size"]
             ):
                 raise ValueError("a block overlaps another or leaves its segment")
@@ -211,16 +226,17 @@ def _final_state(raw_segments: list[Any], stacks: _Stacks) -> tuple[Segments, Bl
     final = Segments(*np.array(segments, np.int64).reshape(-1, 6).T.copy())
     _checked(final.address.tolist(), _LARGEST_ADDRESS)
     _checked(final.size.tolist(), _LARGEST_SIZE)
-    return final, Blocks(*np.array(blocks, np.int64).reshape(-1, 5).T.copy())
+    live = Blocks(*np.array(blocks, np.int64).reshape(-1, 5).T.copy())
+    _checked(live.requested.tolist(), _LARGEST_SIZE)
+    return final, live
 
 
-def _allow_for_skipped_actions(events: Events) -> list[str]:
+def _allow_for_skipped_actions(events: Events, blocks: Blocks) -> list[str]:
     """With one of the two free events never recorded, the other has to stand for both."""
     counts = np.bincount(events.action, minlength=len(Action))
     halves = (Action.FREE_REQUESTED, Action.FREE_COMPLETED)
     for present, absent in (halves, halves[::-1]):
-        # A few of one kind alone are only frees that the start or the end of the history cut in two.
-        if counts[present] and not counts[absent] and _stands_alone(events, present):
+        if counts[present] and not counts[absent] and _stands_alone(events, blocks, present):
             events.action[events.action == present] = Action.FREE
             return [
                 f"The history has no {absent.name.lower()} events, as when it is recorded with "
@@ -230,14 +246,15 @@ def _allow_for_skipped_actions(events: Events) -> list[str]:
     return []
 
 
-def _stands_alone(events: Events, present: Action) -> bool:
+def _stands_alone(events: Events, blocks: Blocks, present: Action) -> bool:
+    """False when these are only frees that the start or the end of the history cut in two."""
     allocs, frees = (np.flatnonzero(events.action == action) for action in (Action.ALLOC, present))
-    first = dict(zip(events.address[allocs][::-1].tolist(), allocs[::-1].tolist(), strict=True))
-    last = dict(zip(events.address[allocs].tolist(), allocs.tolist(), strict=True))
-    pairs = zip(events.address[frees].tolist(), frees.tolist(), strict=True)
-    if present == Action.FREE_COMPLETED:  # a block born in the history must have had its request
-        return any(first.get(address, index) < index for address, index in pairs)
-    return any(last.get(address, index) > index for address, index in pairs) or len(frees) > _FEW
+    addresses = events.address[frees]
+    if present == Action.FREE_REQUESTED:
+        return not np.isin(addresses, blocks.address[blocks.pending != 0]).all()
+    # A block born in the history must have had its request.
+    born = pick(allocs, find(events.address[allocs], addresses))
+    return bool(((born != NONE) & (born < frees)).any())
 
 
 def _rules(
@@ -247,8 +264,8 @@ def _rules(
     settings = settings if isinstance(settings, dict) else {}
     divisions = divisions_from(settings.get("roundup_power2_divisions"))
     named = " ".join(map(_text, settings))
-    is_npu |= "NPU" in named or not (settings or (events.time_us != NONE).any())
-    pad = _pad(events, blocks, divisions, _NPU_PAD if is_npu else 0)
+    is_npu |= "NPU" in named
+    pad = _pad(events, blocks, divisions, NPU_PAD if is_npu else 0)
     limit = settings.get("max_split_size")
     maps = np.isin(events.action, (Action.SEGMENT_MAP, Action.SEGMENT_UNMAP)).any()
     return Rules(
@@ -264,7 +281,7 @@ def _pad(events: Events, blocks: Blocks, divisions: tuple[int, ...], usual: int)
     """By the final blocks where they tell, else by two requests that were placed back to back."""
     votes: Counter[int] = Counter()
     for requested, size in zip(blocks.requested.tolist(), blocks.size.tolist(), strict=True):
-        fitting = [pad for pad in (0, _NPU_PAD) if round_size(requested, pad, divisions) == size]
+        fitting = [pad for pad in (0, NPU_PAD) if round_size(requested, pad, divisions) == size]
         votes.update(fitting if len(fitting) == 1 else ())
     if votes:
         return votes.most_common(1)[0][0]

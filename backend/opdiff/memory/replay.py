@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from opdiff.memory.hooks import Event, ReplayHooks
 from opdiff.memory.model import Action, History
-from opdiff.memory.policy import SMALL_SEGMENT
+from opdiff.memory.policy import SMALL_SEGMENT, SMALL_SIZE
 from opdiff.memory.sizes import size_blocks
 from opdiff.memory.state import Block, Segment, State
-from opdiff.profile.columns import NONE
+from opdiff.profile.columns import NONE, Ints
 
 _NAMES = [action.name.lower() for action in Action]
 _ALLOC, _FREE_REQUESTED, _FREE_COMPLETED, _FREE, _OOM = map(
@@ -117,7 +118,10 @@ class Replay:
         state = self.state
         at = state.free_place(block.segment, block.address, block.address + block.size)
         if at is None:
-            raise _MisfitError("the block overlaps another or leaves its segment")
+            raise _MisfitError(
+                "the block leaves its segment, or overlaps another, as when allocations were not "
+                "recorded (skip_actions)"
+            )
         for hook in self._pre_insert:
             hook(block, state)
         state.insert(block, at)
@@ -164,12 +168,22 @@ class Replay:
                 address,
                 size,
                 stream,
-                bool(size % LARGE_PAGE) if expandable else size == SMALL_SEGMENT,
+                self._is_small_range(address, size) if expandable else size == SMALL_SEGMENT,
                 expandable,
             )
             return span, [], [span]
         start, end = min(address, joined[0].address), max(address + size, joined[-1].end)
         return _part(joined[0], address, address + size), joined, [_part(joined[0], start, end)]
+
+    def _is_small_range(self, address: int, size: int) -> bool:
+        """Ten small pages look like a large one; then only the blocks that it held tell."""
+        low, high = np.searchsorted(self._small_addresses, (address, address + size))
+        return bool(size % LARGE_PAGE or low < high)
+
+    @cached_property
+    def _small_addresses(self) -> Ints:
+        size = self._sized.size
+        return np.unique(self.history.events.address[(size > 0) & (size <= SMALL_SIZE)])
 
     def _cut_out(
         self, address: int, size: int, _: int, expandable: bool
