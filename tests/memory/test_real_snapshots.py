@@ -10,6 +10,7 @@ from snapshot_kit import check_invariants
 from opdiff.memory.export import export_range
 from opdiff.memory.hooks import ReplayHooks
 from opdiff.memory.ledger import write_ledger
+from opdiff.memory.model import Action
 from opdiff.memory.replay import Replay
 from opdiff.memory.stacks import flame, holders
 from opdiff.memory.summary import summarise_replay
@@ -75,7 +76,12 @@ def test_the_model_follows_the_recorded_reserved_curve(real, name):
     result = predict(real(name), WhatIfSettings())
     assert (result.model_error_percent, result.delta_bytes) == (0, 0)
     assert result.peak_reserved_bytes == reserved.max()
-    assert result.curve_reserved_bytes[-1] == reserved[-1]
+    # The model grows at the request, one event after the recorded driver call.
+    actions = real(name).events.action
+    points = zip(result.curve_events, result.curve_reserved_bytes, strict=True)
+    for moment, predicted in points:
+        if actions[moment] <= Action.FREE:
+            assert predicted == reserved[moment + 1]
 
 
 @pytest.mark.parametrize(("name", "other"), [PAIR, PAIR[::-1]])

@@ -1,5 +1,8 @@
 """What hooks see, and when."""
 
+from importlib.resources import files
+from pathlib import Path
+
 import pytest
 from snapshot_kit import BASE, cuda, event, freed, segment
 
@@ -126,3 +129,16 @@ def test_several_hooks_all_run(load):
     logs = [Log(), Log()]
     Replay(load(cuda([], ONE_LIFE)), logs).run()
     assert logs[0].calls == logs[1].calls != []
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).resolve().parents[2] / "docs" / "memory.md").read_text()
+    example = manual.split("## Python hooks")[1].split("```")[1].removeprefix("python")
+    (tmp_path / "before.pickle").write_bytes(
+        (files("opdiff") / "demo/before.pickle.gz").read_bytes()
+    )
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(example, names)
+    assert names["replay"].state.allocated_bytes >= 500 * MIB
+    assert "Frame(filename=" in capsys.readouterr().out

@@ -238,11 +238,12 @@ def _allow_for_skipped_actions(events: Events, blocks: Blocks) -> list[str]:
     for present, absent in (halves, halves[::-1]):
         if counts[present] and not counts[absent] and _stands_alone(events, blocks, present):
             events.action[events.action == present] = Action.FREE
-            return [
+            warning = (
                 f"The history has no {absent.name.lower()} events, as when it is recorded with "
                 "skip_actions. Allocated and active bytes cannot be told apart. Record every "
                 "action."
-            ]
+            )
+            return [warning]
     return []
 
 

@@ -50,7 +50,7 @@ class Replay:
     def run(self, until: int = -1) -> bool:
         """Go back to the state after event `until`.
 
-        False when a hook stopped it, or an event did not fit; `inconsistency` then names that event.
+        False when a hook stopped it, or an event did not fit; `inconsistency` then names it.
         """
         try:
             while self.position > max(until, -1):

@@ -55,7 +55,7 @@ def size_blocks(history: History) -> Sized:
 def _add_tails(
     history: History, address: Ints, size: Ints, born: Ints, died: Ints, untouched: Ints
 ) -> None:
-    """A large block keeps a remainder too small to split off. Go forward to see what lay behind it."""
+    """A large block keeps a tail too small to split off. Go forward to see what lay behind it."""
     events, limit = history.events, history.rules.max_split_size
     is_segment_event = np.isin(events.action, (Action.SEGMENT_ALLOC, Action.SEGMENT_FREE))
     changes = np.flatnonzero(is_segment_event)

@@ -133,7 +133,7 @@ def flame(ledger: Ledger, moment: int) -> Flame:
 
 
 def peak_difference(base: Ledger, candidate: Ledger, by: Grouping = "line") -> list[HolderChange]:
-    """It adds up to the difference of the peaks. An edit moves lines, so stacks pair without them."""
+    """Adds up to the difference of the peaks. Edits move lines, so stacks pair without them."""
     found: dict[object, HolderChange] = {}
     for is_base, ledger in ((False, candidate), (True, base)):
         for stack, size, _ in _by_stack(ledger, ledger.peak):

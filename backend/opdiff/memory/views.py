@@ -57,7 +57,7 @@ class Fragmentation:
     reserved_bytes: int
     free_bytes: int
     unusable_bytes: int
-    """Free but not returnable to the driver, since it shares a segment or a page with a live block."""
+    """Free, but the driver cannot have it back: it shares a segment or page with a live block."""
     largest_free_bytes: int
 
 
@@ -176,10 +176,12 @@ def fragmentation(ledger: Ledger, moment: int) -> Fragmentation:
     base = segments.address[at]
     whole_pages = np.maximum((end - base) // page - -(-(start - base) // page), 0)
     free, row = int((end - start).sum()), moment - ledger.first
-    totals = (int(column[row]) for column in ledger.curves.columns().values())
+    allocated, active, reserved = (int(column[row]) for column in ledger.curves.columns().values())
     return Fragmentation(
         moment,
-        *totals,
+        allocated,
+        active,
+        reserved,
         free,
         free - int((whole_pages * page).sum()),
         int((end - start).max(initial=0)),
