@@ -12,6 +12,9 @@ import { ProjectsPage } from "./projects/ProjectsPage";
 import { RunPage } from "./run/RunPage";
 import { Layout } from "./shell/Layout";
 import { NotFoundPage } from "./shell/NotFoundPage";
+import { SnapshotComparePage } from "./snapshots/SnapshotComparePage";
+import { SnapshotPage } from "./snapshots/SnapshotPage";
+import { SnapshotsPage } from "./snapshots/SnapshotsPage";
 import { TokensPage } from "./tokens/TokensPage";
 import { WorkersPage } from "./workers/WorkersPage";
 import "./styles/index.css";
@@ -35,6 +38,9 @@ createRoot(document.getElementById("root")!).render(
               <Route index element={<HomePage />} />
               <Route path="runs/:id" element={<RunPage />} />
               <Route path="compare/:base/:candidate" element={<ComparePage />} />
+              <Route path="snapshots" element={<SnapshotsPage />} />
+              <Route path="snapshots/:id" element={<SnapshotPage />} />
+              <Route path="snapshots/:base/compare/:candidate" element={<SnapshotComparePage />} />
               <Route path="projects" element={<ProjectsPage />} />
               <Route path="projects/:name" element={<ProjectPage />} />
               <Route path="jobs" element={<JobsPage />} />

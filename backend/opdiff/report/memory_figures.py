@@ -38,13 +38,14 @@ def _marks(
         "marker": {"color": colour, "size": 11, "symbol": symbol},
         "hovertext": [f"{name}: {units.size(size)} {curve}" for size in sizes],
         "hoverinfo": "text",
+        "cliponaxis": False,
     }
 
 
 def _chart(data: list[Figure]) -> Figure:
     x, y = (
         titled("Event", tickformat=",d", hoverformat=",d"),
-        titled("MiB", rangemode="tozero", fixedrange=True),
+        titled("MiB", rangemode="tozero", fixedrange=True, separatethousands=True),
     )
     return figure(data, 300, x, y, showlegend=True, hovermode="x")
 
@@ -70,8 +71,11 @@ def replay_curves(ledger: Ledger, start: int, end: int) -> Figure:
         ("Out of memory", ooms, "reserved", WORSE, "x"),
     ):
         if inside := [moment for moment in moments if start <= moment <= end][:_OOMS_MARKED]:
-            data.append(_marks(name, ledger, inside, curve, colour, symbol))
-    return _chart(data)
+            marks = _marks(name, ledger, inside, curve, colour, symbol)
+            data.append(marks | {"showlegend": moments is ooms})
+    chart = _chart(data)
+    chart["layout"]["xaxis"]["range"] = [start, max(end, start + 1)]
+    return chart
 
 
 def compared_curves(base: Ledger, candidate: Ledger) -> Figure:
@@ -90,6 +94,4 @@ def compared_curves(base: Ledger, candidate: Ledger) -> Figure:
 def predicted_curve(ledger: Ledger, events: list[int], reserved: list[int]) -> Figure:
     shown = views.curves(ledger, ledger.first, ledger.last)
     recorded = _line("Reserved, as recorded", shown.events, shown.reserved_bytes, NEUTRAL)
-    return _chart(
-        [recorded, _line("Reserved, predicted", events, reserved, SIDE_COLOURS[1], "dash")]
-    )
+    return _chart([recorded, _line("Reserved, predicted", events, reserved, SIDE_COLOURS[1])])

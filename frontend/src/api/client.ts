@@ -1,7 +1,6 @@
 /** Every request leaves through this module, and every refusal passes `refusal`. */
 import createClient from "openapi-fetch";
 import type { paths } from "./schema";
-import type { Run } from "./types";
 
 export const api = createClient<paths>();
 
@@ -48,20 +47,21 @@ export async function unwrap<T>(
 }
 
 /** Uses XMLHttpRequest because `fetch` does not report upload progress. */
-export function postRun(
+export function postUpload(
+  collection: "runs" | "snapshots",
   form: FormData,
   onProgress: (share: number) => void,
   signal: AbortSignal,
-): Promise<Run> {
+): Promise<{ id: number }> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const request = new XMLHttpRequest();
-    request.open("POST", "/api/v1/runs");
+    request.open("POST", `/api/v1/${collection}`);
     request.responseType = "json";
     request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
     request.onload = () =>
       request.status === 201
-        ? resolve(request.response as Run)
+        ? resolve(request.response as { id: number })
         : reject(refusal(request.status, request.response));
     request.onerror = request.onabort = () => reject(unreachable());
     signal.addEventListener("abort", () => request.abort());

@@ -2,7 +2,7 @@ import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, unwrap } from "./client";
 import type { QueryOf, Run, RunLabels } from "./types";
 
-const POLL_MS = 600;
+export const POLL_MS = 600;
 const path = (run_id: number) => ({ run_id });
 
 /** The key of every query that an upload, an edit or a deletion can change. */
@@ -11,7 +11,8 @@ export const CATALOGUE = "catalogue";
 /** An analysis never changes, so asking again would only cost the server time. */
 export const ANALYSED = { staleTime: Infinity };
 
-export const isAnalysing = (run: Run) => run.status === "queued" || run.status === "processing";
+export const isAnalysing = ({ status }: Pick<Run, "status">) =>
+  status === "queued" || status === "processing";
 
 export const runsQuery = (query: QueryOf<"list_runs">) =>
   queryOptions({

@@ -2,25 +2,35 @@ import type { components, operations } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Block = Schemas["BlockView"];
 export type CallPair = Schemas["CallPair"];
 export type Cause = Schemas["Cause"];
 export type Cell = Schemas["Cell"];
 export type Column = Schemas["Column"];
+export type DeviceReplay = Schemas["DeviceReplay"];
 export type Diff = Schemas["StoredDiff"];
 export type Evidence = Schemas["Evidence"];
 export type Figure = Schemas["Chart"];
+export type Flame = Schemas["Flame"];
 export type Host = Schemas["Host"];
 export type Job = Schemas["Job"];
 export type JobLog = Schemas["JobLog"];
 export type JobRequest = Schemas["JobRequest"];
+export type Lifetimes = Schemas["Lifetimes"];
 export type Op = Schemas["Op"];
+export type Prediction = Schemas["Prediction"];
 export type Run = Schemas["Run"];
 export type RunLabels = Schemas["RunLabels"];
+export type Segment = Schemas["SegmentView"];
 export type Session = Schemas["Session"];
+export type Snapshot = Schemas["Snapshot"];
+export type SnapshotLabels = Schemas["SnapshotLabels"];
 export type StepUse = Schemas["StepUse"];
 export type Summary = Schemas["Summary"];
 export type Token = Schemas["Token"];
 export type TreeRow = Schemas["TreeRow"];
+export type WhatIf = Schemas["WhatIf"];
+export type WhatIfRequest = Schemas["WhatIfRequest"];
 export type Worker = Schemas["Worker"];
 
 export type Unit = Column["unit"];

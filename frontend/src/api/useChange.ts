@@ -1,8 +1,10 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { CATALOGUE } from "./runs";
 
-/** A change to runs, projects, jobs or tokens, after which whatever shows them is fetched again. */
-export function useChange<Input = void>(change: (input: Input) => Promise<unknown>) {
+/** A change to runs, snapshots, projects, jobs or tokens, which refetches whatever shows them. */
+export function useChange<Input = void, Result = unknown>(
+  change: (input: Input) => Promise<Result>,
+) {
   const client = useQueryClient();
   return useMutation({
     mutationFn: change,

@@ -1,9 +1,10 @@
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
-import { useEffect, useEffectEvent, useRef } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import type { PlotlyHTMLElement } from "plotly.js";
 import type { Figure } from "../api/types";
 import { useTheme } from "../shell/theme";
 import { Empty, Loaded } from "../ui/states";
-import { draw, loadPlotly, type Plotly } from "./plotly";
+import { draw, loadPlotly, markX, type Plotly } from "./plotly";
 
 const USUAL_HEIGHT = 190;
 
@@ -11,10 +12,16 @@ interface ChartProps {
   figure: UseQueryResult<Figure>;
   /** Gets the `customdata` of a clicked point. */
   onPick?: (customdata: unknown) => void;
+  /** Gets the x of a clicked point. */
+  onPickX?: (x: number) => void;
+  /** Gets the x range after a zoom or a pan, and null after a double click. */
+  onZoom?: (range: [number, number] | null) => void;
+  /** The x of a vertical line. */
+  marker?: number;
   whenEmpty?: string;
 }
 
-export function Chart({ figure, onPick, whenEmpty }: ChartProps) {
+export function Chart({ figure, whenEmpty, ...interaction }: ChartProps) {
   const library = useQuery({
     queryKey: ["plotly"],
     queryFn: loadPlotly,
@@ -27,7 +34,7 @@ export function Chart({ figure, onPick, whenEmpty }: ChartProps) {
         {(data) =>
           data.data.length ? (
             <Loaded query={library} height={Number(data.layout.height)}>
-              {(plotly) => <Plot plotly={plotly} figure={data} onPick={onPick} />}
+              {(plotly) => <Plot plotly={plotly} figure={data} {...interaction} />}
             </Loaded>
           ) : (
             <Empty title="Nothing recorded">{whenEmpty}</Empty>
@@ -42,29 +49,42 @@ function Plot({
   plotly,
   figure,
   onPick,
-}: {
-  plotly: Plotly;
-  figure: Figure;
-  onPick: ChartProps["onPick"];
-}) {
+  onPickX,
+  onZoom,
+  marker,
+}: { plotly: Plotly; figure: Figure } & Omit<ChartProps, "figure" | "whenEmpty">) {
   const root = useRef<HTMLDivElement>(null);
   const theme = useTheme();
-  const pick = useEffectEvent((customdata: unknown) => onPick?.(customdata));
+  const [plot, setPlot] = useState<PlotlyHTMLElement>();
+  const pick = useEffectEvent((point: { x: unknown; customdata: unknown }) => {
+    onPick?.(point.customdata);
+    onPickX?.(Number(point.x));
+  });
+  const zoom = useEffectEvent((range: [number, number] | null) => onZoom?.(range));
   useEffect(() => {
     // Plotly finishes drawing in later ticks, so each drawing has an element of its own.
     const element = root.current!.appendChild(document.createElement("div"));
-    const drawn = draw(plotly, element, figure, theme).then((plot) =>
-      plot.on("plotly_click", ({ points }) => pick(points[0]?.customdata)),
-    );
+    const drawn = draw(plotly, element, figure, theme).then((plot) => {
+      plot.on("plotly_click", ({ points }) => points[0] && pick(points[0]));
+      plot.on("plotly_doubleclick", () => zoom(null));
+      plot.on("plotly_relayout", (change) => {
+        const [low, high] = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
+        if (low !== undefined && high !== undefined) zoom([low, high]);
+      });
+      if (plot.isConnected) setPlot(plot);
+    });
     return () => {
       element.remove();
       void drawn.then(() => plotly.purge(element));
     };
   }, [plotly, figure, theme]);
+  useEffect(() => {
+    if (plot?.isConnected && marker !== undefined) void markX(plotly, plot, marker);
+  }, [plotly, plot, marker]);
   return (
     <div
       ref={root}
-      className={onPick && "clickable"}
+      className={(onPick ?? onPickX) && "clickable"}
       style={{ height: Number(figure.layout.height) }}
     />
   );

@@ -30,3 +30,10 @@ export function draw(plotly: Plotly, element: HTMLElement, figure: Figure, theme
   const modebar = { bgcolor: "rgba(0,0,0,0)", color, activecolor: color };
   return plotly.react(element, data, { ...layout, font, modebar }, CONFIG);
 }
+
+export function markX(plotly: Plotly, element: HTMLElement, x: number) {
+  const line = { color: getComputedStyle(element).color, width: 1 };
+  return plotly.relayout(element, {
+    shapes: [{ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line }],
+  });
+}

@@ -3,6 +3,7 @@ import { compareChartQuery, type Comparison } from "../api/comparisons";
 import type { Diff } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { size } from "../lib/format";
+import { ComparedRunSnapshots } from "../snapshots/ComparedRunSnapshots";
 import { TablesView } from "../tables/TablesView";
 import { Card } from "../ui/Card";
 
@@ -30,6 +31,7 @@ export function MemoryView({ diff, comparison }: { diff: Diff; comparison: Compa
           only={["peak_memory", "memory"]}
         />
       )}
+      <ComparedRunSnapshots diff={diff} />
     </>
   );
 }

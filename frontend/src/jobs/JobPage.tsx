@@ -13,6 +13,7 @@ import { JobBadge } from "./JobBadge";
 import { JobLog } from "./JobLog";
 import { JobProgress } from "./JobProgress";
 import { JobResult } from "./JobResult";
+import { JobSnapshotLink } from "./JobSnapshotLink";
 import { kindLabel, secondsTaken } from "./labels";
 
 export function JobPage() {
@@ -65,6 +66,7 @@ function JobFacts({ job }: { job: Job }) {
       <Fact label="Run">
         {job.run_id && <Link to={`/runs/${job.run_id}`}>Run #{job.run_id}</Link>}
       </Fact>
+      <Fact label="Snapshot">{job.snapshot_id && <JobSnapshotLink job={job} />}</Fact>
       <Fact label="File">{job.file_name}</Fact>
       <Fact label="Inputs">
         {Object.entries(job.inputs)

@@ -1,12 +1,22 @@
 import type { Job } from "../api/types";
 import { Card } from "../ui/Card";
 import { DeviceCheckResult, isDeviceCheck } from "./DeviceCheckResult";
+import { JobSnapshotLink } from "./JobSnapshotLink";
 
 /** A result without a view of its own is shown as JSON. */
-export function JobResult({ job: { kind, result } }: { job: Job }) {
+export function JobResult({ job }: { job: Job }) {
+  const { kind, result } = job;
   if (!result || !Object.keys(result).length) return null;
   if (kind === "device_check" && isDeviceCheck(result))
     return <DeviceCheckResult result={result} />;
+  if (job.snapshot_id !== null)
+    return (
+      <Card title="Result">
+        <p className="card-body">
+          The result is on the page of <JobSnapshotLink job={job} />.
+        </p>
+      </Card>
+    );
   return (
     <Card title="Result">
       <pre className="snippet output">{JSON.stringify(result, null, 2)}</pre>

@@ -3,6 +3,7 @@ import type { Job } from "../api/types";
 import { dateTime, elapsed, MISSING } from "../lib/format";
 import { JobBadge } from "./JobBadge";
 import { JobProgress } from "./JobProgress";
+import { JobSnapshotLink } from "./JobSnapshotLink";
 import { kindLabel, placeOf, secondsTaken } from "./labels";
 
 export function JobTable({ jobs }: { jobs: Job[] }) {
@@ -28,6 +29,7 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
                   {job.file_name && ` of ${job.file_name}`}
                 </Link>
                 <span className="quiet">#{job.id}</span>
+                <JobSnapshotLink job={job} />
               </div>
             </td>
             <td className="unfinished">

@@ -1,6 +1,11 @@
 import type { Job } from "../api/types";
 
-const KINDS: Record<string, string> = { ingest: "Analysis", device_check: "Device check" };
+const KINDS: Record<string, string> = {
+  ingest: "Analysis",
+  device_check: "Device check",
+  replay: "Memory replay",
+  what_if: "What-if",
+};
 
 export const kindLabel = (kind: string) => KINDS[kind] ?? kind;
 

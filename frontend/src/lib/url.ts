@@ -52,4 +52,10 @@ export const comparePath = (
   query: Changes = {},
 ) => `/compare/${String(base)}/${String(candidate)}${withChanges("", query)}`;
 
+export const snapshotPath = (id: number, query: Changes = {}) =>
+  `/snapshots/${id}${withChanges("", query)}`;
+
+export const snapshotComparePath = (base: number, candidate: number) =>
+  `/snapshots/${base}/compare/${candidate}`;
+
 export const projectPath = (name: string) => `/projects/${encodeURIComponent(name)}`;

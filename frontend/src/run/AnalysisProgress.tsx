@@ -4,7 +4,12 @@ import type { Run } from "../api/types";
 import { JobLink } from "../jobs/JobLink";
 import { JobProgress } from "../jobs/JobProgress";
 
-export function AnalysisProgress({ run }: { run: Run }) {
+/** Also serves a snapshot, whose replay reports in the same fields. */
+export function AnalysisProgress({
+  run,
+}: {
+  run: Pick<Run, "status" | "job_id" | "progress" | "message">;
+}) {
   return (
     <div className="progress">
       {run.status === "queued" && run.job_id !== null ? (

@@ -8,6 +8,7 @@ import { dateTime, deviceOf } from "../lib/format";
 import { projectPath, useUrl } from "../lib/url";
 import { NotFoundPage } from "../shell/NotFoundPage";
 import { useTitle } from "../shell/useTitle";
+import { RunSnapshots } from "../snapshots/RunSnapshots";
 import { TablesView } from "../tables/TablesView";
 import { TreeView } from "../tree/TreeView";
 import { Warnings } from "../ui/Notices";
@@ -94,6 +95,7 @@ function RunViews({ run }: { run: Run }) {
       content: <Loaded query={summary}>{() => <RunCalls rank={rank} stepIds={stepIds} />}</Loaded>,
     },
     { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
+    { id: "snapshots", label: "Snapshots", content: <RunSnapshots run={run} /> },
   ];
   const ranks = run.detected?.ranks ?? [];
   if (ranks.length > 1)

@@ -10,6 +10,7 @@ import { toggleTheme } from "./theme";
 
 const SECTIONS = [
   { to: "/", label: "Runs" },
+  { to: "/snapshots", label: "Snapshots" },
   { to: "/projects", label: "Projects" },
   { to: "/jobs", label: "Jobs" },
   { to: "/workers", label: "Workers" },

@@ -1,21 +1,23 @@
 import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
 
-/** The `offset` and `limit` for the page that the URL names. */
-export function usePaging(limit: number) {
-  const page = Math.max(1, Math.floor(useUrl().number("page") ?? 1));
+/** The `offset` and `limit` for the page that the URL names under `key`. */
+export function usePaging(limit: number, key = "page") {
+  const page = Math.max(1, Math.floor(useUrl().number(key) ?? 1));
   return { offset: (page - 1) * limit, limit };
 }
 
 export function Pager({
   page: { offset, limit, total },
+  pageKey = "page",
 }: {
+  pageKey?: string;
   page: { offset: number; limit: number; total: number };
 }) {
   const url = useUrl();
   if (offset === 0 && total <= limit) return null;
   const current = offset / limit + 1;
-  const turnTo = (page: number) => url.push({ page: page > 1 ? page : null });
+  const turnTo = (page: number) => url.push({ [pageKey]: page > 1 ? page : null });
   return (
     <nav className="pager" aria-label="Pages">
       <span className="hint">

@@ -35,7 +35,7 @@ export function DropOverlay({ onDrop }: { onDrop: (transfer: DataTransfer) => vo
   return (
     <div className="drop-overlay">
       <Icon name="upload" />
-      Drop profiles, archives or folders
+      Drop profiles, archives, folders or memory snapshots
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { useMatch } from "react-router";
 import { useAccess } from "../auth/session";
+import { useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { UploadContext } from "./context";
 import { DropOverlay } from "./DropOverlay";
@@ -9,22 +10,29 @@ import { planUploads } from "./plan";
 import { UploadTray } from "./UploadTray";
 import { useUploads } from "./useUploads";
 
-/** Takes files from anywhere in the dashboard. On a project's page they join that project. */
+/**
+ * Takes files from anywhere in the dashboard. On a project's page, profiles join that project. On a
+ * run's page, snapshots attach to that run.
+ */
 export function UploadProvider({ children }: { children: ReactNode }) {
   const { uploads, send, dismiss, refuse } = useUploads();
   const { canWrite } = useAccess();
   const [undecided, setUndecided] = useState<ChosenFile[][] | null>(null);
   const project = useMatch("/projects/:name")?.params.name;
+  const run_id = useMatch("/runs/:id")?.params.id;
+  const rank = useUrl().number("rank");
 
   function start(runs: ChosenFile[][]) {
     setUndecided(null);
-    for (const files of runs) send(files, project);
+    for (const files of runs) send("runs", files, { project });
   }
 
   function take(files: ChosenFile[]) {
-    const { runs, maybeRanks } = planUploads(files);
-    if (!canWrite) refuse("Your token can only read. To upload, sign in with a write token.");
-    else if (!runs.length)
+    const { runs, snapshots, maybeRanks } = planUploads(files);
+    if (!canWrite)
+      return refuse("Your token can only read. To upload, sign in with a write token.");
+    for (const file of snapshots) send("snapshots", [file], run_id ? { run_id, rank } : {});
+    if (!runs.length && !snapshots.length)
       refuse(
         "No profile was among the files. For Ascend, upload the folder that holds ASCEND_PROFILER_OUTPUT.",
       );
@@ -33,9 +41,11 @@ export function UploadProvider({ children }: { children: ReactNode }) {
   }
 
   const forgetRun = (id: number) => dismiss(uploads.filter(({ runId }) => runId === id));
+  const forgetSnapshot = (id: number) =>
+    dismiss(uploads.filter(({ snapshotId }) => snapshotId === id));
 
   return (
-    <UploadContext value={{ upload: take, forgetRun }}>
+    <UploadContext value={{ upload: take, forgetRun, forgetSnapshot }}>
       {children}
       <DropOverlay
         onDrop={(transfer) =>

@@ -3,10 +3,11 @@ import { useEffect } from "react";
 import { Link } from "react-router";
 import { isMissing } from "../api/client";
 import { CATALOGUE, runQuery } from "../api/runs";
-import type { Run } from "../api/types";
+import { snapshotQuery } from "../api/snapshots";
+import type { Run, Snapshot } from "../api/types";
 import { JobLink } from "../jobs/JobLink";
 import { percent } from "../lib/format";
-import { comparePath } from "../lib/url";
+import { comparePath, snapshotComparePath, snapshotPath } from "../lib/url";
 import { AnalysisProgress } from "../run/AnalysisProgress";
 import { IconButton } from "../ui/Icon";
 import type { Upload } from "./useUploads";
@@ -22,7 +23,15 @@ export function UploadTray({
   const sent = all.flatMap(({ runId }) => runId ?? []);
   const queries = useQueries({ queries: sent.map(runQuery) });
   const deleted = sent.filter((_, index) => isMissing(queries[index]?.error));
-  const uploads = all.filter(({ runId }) => !deleted.some((id) => id === runId));
+  const sentSnapshots = all.flatMap(({ snapshotId }) => snapshotId ?? []);
+  const replays = useQueries({ queries: sentSnapshots.map(snapshotQuery) });
+  const deletedSnapshots = sentSnapshots.filter((_, index) => isMissing(replays[index]?.error));
+  const uploads = all.filter(
+    ({ runId, snapshotId }) =>
+      !deleted.some((id) => id === runId) && !deletedSnapshots.some((id) => id === snapshotId),
+  );
+  const snapshots = replays.flatMap(({ data, error }) => (data && !isMissing(error) ? data : []));
+  const replayed = snapshots.filter(({ status }) => status === "ready");
   const runs = queries.flatMap(({ data, error }) => (data && !isMissing(error) ? data : []));
   const ready = runs.filter(({ status }) => status === "ready");
   // A finished analysis adds a point to its project's trend.
@@ -31,9 +40,11 @@ export function UploadTray({
   }, [client, ready.length]);
   if (!uploads.length) return null;
 
-  const isSettled = (upload: Upload) => upload.runId !== undefined || upload.error !== undefined;
+  const isSettled = (upload: Upload) =>
+    (upload.runId ?? upload.snapshotId ?? upload.error) !== undefined;
   const clear = () => onDismiss(uploads.filter(isSettled));
   const [base, candidate] = ready.slice(-2);
+  const [baseSnapshot, candidateSnapshot] = replayed.slice(-2);
   return (
     <aside className="tray" aria-label="Uploads">
       <header className="row">
@@ -57,8 +68,21 @@ export function UploadTray({
                   Open
                 </Link>
               )}
+              {replayed
+                .filter(({ id }) => id === upload.snapshotId)
+                .map(({ id }) => (
+                  <Link key={id} to={snapshotPath(id)} onClick={() => onDismiss([upload])}>
+                    Open
+                  </Link>
+                ))}
             </div>
-            <Progress upload={upload} run={runs.find(({ id }) => id === upload.runId)} />
+            <Progress
+              upload={upload}
+              stored={
+                runs.find(({ id }) => id === upload.runId) ??
+                snapshots.find(({ id }) => id === upload.snapshotId)
+              }
+            />
           </li>
         ))}
       </ul>
@@ -67,20 +91,33 @@ export function UploadTray({
           {ready.length > 2 ? "Compare the last two" : "Compare these two"}
         </Link>
       )}
+      {baseSnapshot && candidateSnapshot && (
+        <Link
+          className="button primary"
+          to={snapshotComparePath(baseSnapshot.id, candidateSnapshot.id)}
+          onClick={clear}
+        >
+          {replayed.length > 2 ? "Compare the last two snapshots" : "Compare the snapshots"}
+        </Link>
+      )}
     </aside>
   );
 }
 
-function Progress({ upload, run }: { upload: Upload; run: Run | undefined }) {
-  const error = upload.error ?? run?.error;
+function Progress({ upload, stored }: { upload: Upload; stored: Run | Snapshot | undefined }) {
+  const error = upload.error ?? stored?.error;
   if (error)
     return (
       <p className="worse" role="alert">
-        {error} {run && <JobLink id={run.job_id} />}
+        {error} {stored && <JobLink id={stored.job_id} />}
       </p>
     );
-  if (run)
-    return run.status === "ready" ? <p className="hint">Ready</p> : <AnalysisProgress run={run} />;
+  if (stored)
+    return stored.status === "ready" ? (
+      <p className="hint">Ready</p>
+    ) : (
+      <AnalysisProgress run={stored} />
+    );
   return (
     <div className="progress">
       <progress aria-label="Upload" value={upload.sentShare} />

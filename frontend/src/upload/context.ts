@@ -5,6 +5,11 @@ interface Uploader {
   upload: (files: ChosenFile[]) => void;
   /** Takes a deleted run off the tray. */
   forgetRun: (id: number) => void;
+  forgetSnapshot: (id: number) => void;
 }
 
-export const UploadContext = createContext<Uploader>({ upload() {}, forgetRun() {} });
+export const UploadContext = createContext<Uploader>({
+  upload() {},
+  forgetRun() {},
+  forgetSnapshot() {},
+});

@@ -26,3 +26,10 @@ test("names that differ only in their rank raise the question", () => {
   expect(plan("rank0.json", "rank1.json").maybeRanks).toBe(true);
   expect(plan("old_rank0.json", "new_rank0.json").maybeRanks).toBe(false);
 });
+
+test("pickles are snapshots, unless they share a folder with other files", () => {
+  const paths = ["a.pickle", "b.PKL.gz", "dumps/c.pkl.zst", "run/t.json", "run/d.pkl"];
+  const { runs, snapshots } = planUploads(paths.map((path) => ({ path })));
+  expect(snapshots.map(({ path }) => path)).toEqual(paths.slice(0, 3));
+  expect(runs.flat().map(({ path }) => path)).toEqual(paths.slice(3));
+});

@@ -1,4 +1,4 @@
-/** Decides which of the chosen files belong in one run. */
+/** Decides which of the chosen files belong in one run, and which are memory snapshots. */
 
 export interface Located {
   /** Relative, with forward slashes. */
@@ -7,6 +7,7 @@ export interface Located {
 
 export interface Plan<T> {
   runs: T[][];
+  snapshots: T[];
   /** The runs look like ranks of one run, which only the user can confirm. */
   maybeRanks: boolean;
 }
@@ -16,11 +17,21 @@ const RAW_ASCEND_DATA = /(^|\/)PROF_[^/]*\//;
 const ASCEND_SIDECAR =
   /\.csv$|^(profiler_info.*|profiler_metadata|communication(_matrix)?)\.json$|^analysis\.db$/i;
 const RANK_LIKE = /rank[-_]?\d|_ascend_pt|^ascend_pytorch_profiler_\d|\.pt\.trace\.json/i;
+const SNAPSHOT = /\.(pickle|pkl)(\.(gz|zst))?$/i;
 
 export const topName = ({ path }: Located) => path.split("/")[0] ?? path;
 
 export function planUploads<T extends Located>(chosen: T[]): Plan<T> {
   const files = chosen.filter(({ path }) => !LITTER.test(path) && !RAW_ASCEND_DATA.test(path));
+  // A pickle in a folder with other files may be anything, so it stays with that folder.
+  const others = new Set(files.filter(({ path }) => !SNAPSHOT.test(path)).map(topName));
+  return {
+    ...planRuns(files.filter((file) => others.has(topName(file)))),
+    snapshots: files.filter((file) => !others.has(topName(file))),
+  };
+}
+
+function planRuns<T extends Located>(files: T[]): Omit<Plan<T>, "snapshots"> {
   if (files.some(({ path }) => !path.includes("/") && ASCEND_SIDECAR.test(path))) {
     return { runs: [files], maybeRanks: false };
   }

@@ -1,7 +1,8 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useRef, useState } from "react";
-import { postRun } from "../api/client";
+import { postUpload } from "../api/client";
 import { CATALOGUE } from "../api/runs";
+import type { Changes } from "../lib/url";
 import type { ChosenFile } from "./files";
 import { topName } from "./plan";
 
@@ -11,6 +12,7 @@ export interface Upload {
   name: string;
   sentShare: number;
   runId?: number;
+  snapshotId?: number;
   error?: string;
 }
 
@@ -33,19 +35,24 @@ export function useUploads() {
     return upload;
   }
 
-  function send(files: ChosenFile[], project: string | undefined) {
-    const { key, control } = add([...new Set(files.map(topName))].join(", "));
+  function send(collection: "runs" | "snapshots", files: ChosenFile[], labels: Changes) {
+    const { key, control } = add(
+      [...new Set(files.map(collection === "runs" ? topName : ({ path }) => path))].join(", "),
+    );
     const update = (change: Partial<Upload>) =>
       setUploads((all) =>
         all.map((upload) => (upload.key === key ? { ...upload, ...change } : upload)),
       );
     const form = new FormData();
-    if (project) form.append("project", project);
+    for (const [name, value] of Object.entries(labels))
+      if (value != null) form.append(name, String(value));
     for (const { file, path } of files) form.append("file", file, path);
     queue.current = queue.current
-      .then(() => postRun(form, (sentShare) => update({ sentShare }), control.signal))
-      .then((run) => {
-        update({ runId: run.id });
+      .then(() =>
+        postUpload(collection, form, (sentShare) => update({ sentShare }), control.signal),
+      )
+      .then(({ id }) => {
+        update(collection === "runs" ? { runId: id } : { snapshotId: id });
         void client.invalidateQueries({ queryKey: [CATALOGUE] });
       })
       .catch((error: Error) => update({ error: error.message }));

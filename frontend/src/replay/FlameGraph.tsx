@@ -1,0 +1,37 @@
+import { useState } from "react";
+import type { Flame } from "../api/types";
+import { percent, size } from "../lib/format";
+import { colourOf } from "./colours";
+
+/** `dir/model.py:12 forward` becomes `forward model.py:12`, which survives being cut short. */
+const shortened = (frame: string) => frame.replace(/^(?:.*[/\\])?([^/\\]*:\d+) (.*)$/, "$2 $1");
+
+export function FlameGraph({ root }: { root: Flame }) {
+  // Names rather than nodes, so that the zoom holds from one event to the next.
+  const [zoom, setZoom] = useState<string[]>([]);
+
+  function draw(node: Flame, path: string[], share: number, isOnZoom: boolean) {
+    const children = node.children ?? [];
+    const zoomed = isOnZoom ? children.find(({ name }) => name === zoom[path.length]) : undefined;
+    return (
+      <div key={node.name} className="flame-branch" style={{ width: `${100 * share}%` }}>
+        <button
+          className={zoomed && "above-zoom"}
+          style={{ background: colourOf(path.length ? node.name : "(all)") }}
+          data-tip={`${node.name}\n${size(node.bytes)}, ${percent((100 * node.bytes) / root.bytes)}`}
+          onClick={() => setZoom(path)}
+        >
+          {shortened(node.name)} · {size(node.bytes)}
+        </button>
+        <div className="flame-children">
+          {zoomed
+            ? draw(zoomed, [...path, zoomed.name], 1, true)
+            : children.map((child) =>
+                draw(child, [...path, child.name], child.bytes / node.bytes, false),
+              )}
+        </div>
+      </div>
+    );
+  }
+  return <div className="flame">{draw(root, [], 1, true)}</div>;
+}

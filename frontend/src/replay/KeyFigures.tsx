@@ -1,0 +1,35 @@
+import type { DeviceReplay } from "../api/types";
+import { count, size } from "../lib/format";
+import { Stat } from "../ui/figures";
+import { eventName, MEMORY_TERMS as TERMS } from "./terms";
+
+/** The entries of a `stats` list. */
+export function KeyFigures({ replay }: { replay: DeviceReplay }) {
+  const { unusable_bytes, largest_free_bytes } = replay.fragmentation_at_peak;
+  return (
+    <>
+      <Stat term={TERMS.peakAllocated} detail={`at ${eventName(replay.peak_allocated_event)}`}>
+        {size(replay.peak_allocated_bytes)}
+      </Stat>
+      <Stat term={TERMS.peakActive}>{size(replay.peak_active_bytes)}</Stat>
+      <Stat term={TERMS.peakReserved} detail={`at ${eventName(replay.peak_reserved_event)}`}>
+        {size(replay.peak_reserved_bytes)}
+      </Stat>
+      <Stat term={TERMS.unusableAtPeak} detail={`largest free block ${size(largest_free_bytes)}`}>
+        {size(unusable_bytes)}
+      </Stat>
+      {replay.workspace_bytes > 0 && (
+        <Stat term={TERMS.workspace}>{size(replay.workspace_bytes)}</Stat>
+      )}
+      <Stat term={TERMS.ooms}>
+        {replay.oom_count ? <span className="worse">{count(replay.oom_count)}</span> : "None"}
+      </Stat>
+      <Stat
+        term={TERMS.events}
+        detail={`${replay.vendor.toUpperCase()}, ${replay.expandable_segments ? "expandable" : "ordinary"} segments`}
+      >
+        {count(replay.event_count)}
+      </Stat>
+    </>
+  );
+}

@@ -1,0 +1,67 @@
+import { useQuery } from "@tanstack/react-query";
+import { leaksQuery, type Source } from "../api/replays";
+import { count, size } from "../lib/format";
+import { Card } from "../ui/Card";
+import { Term } from "../ui/figures";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+import { StackRow } from "./StackRow";
+import { MEMORY_TERMS } from "./terms";
+
+export function Leaks({ source }: { source: Source }) {
+  const leaks = useQuery(leaksQuery(source, usePaging(25)));
+  return (
+    <Card
+      title="Leak suspects"
+      hint="Stacks whose live bytes keep growing to the end of the history."
+    >
+      <Loaded query={leaks}>
+        {(page) =>
+          page.total ? (
+            <>
+              <table className="list stacks" aria-label="Leak suspects">
+                <thead>
+                  <tr>
+                    <th>Allocated by</th>
+                    <th className="number">Held over the history</th>
+                    <th className="number">Blocks never freed</th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.growth} />
+                    </th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {page.items.map(({ name, stack, floor_bytes, blocks, growth_bytes }, index) => (
+                    <StackRow key={`${index} ${name}`} name={name} stack={stack} cells={3}>
+                      <td className="number">
+                        <Floors floors={floor_bytes} />
+                      </td>
+                      <td className="number">{count(blocks)}</td>
+                      <td className="number delta worse">{size(growth_bytes, true)}</td>
+                    </StackRow>
+                  ))}
+                </tbody>
+              </table>
+              <Pager page={page} />
+            </>
+          ) : (
+            <Empty title="No stack keeps growing">
+              Record several steps to give a slow leak time to show.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function Floors({ floors }: { floors: number[] }) {
+  const most = Math.max(...floors, 1);
+  return (
+    <span className="floors" role="img" aria-label={`From ${size(floors[0])} to ${size(most)}`}>
+      {floors.map((bytes, index) => (
+        <span key={index} style={{ height: `${(100 * bytes) / most}%` }} />
+      ))}
+    </span>
+  );
+}

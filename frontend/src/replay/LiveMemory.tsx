@@ -1,0 +1,80 @@
+import { useQuery } from "@tanstack/react-query";
+import { flameQuery, holdersQuery, momentQuery, type Source } from "../api/replays";
+import { count, percent, size } from "../lib/format";
+import { Card } from "../ui/Card";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+import { FlameGraph } from "./FlameGraph";
+import { GroupingPills, useGrouping } from "./GroupingPills";
+import { StackRow } from "./StackRow";
+
+const PAGE_ROWS = 15;
+
+export function LiveMemory({ source, event }: { source: Source; event: number }) {
+  const by = useGrouping();
+  const holders = useQuery(holdersQuery(source, { event, by, ...usePaging(PAGE_ROWS) }));
+  const flame = useQuery(flameQuery(source, event));
+  const all = useQuery(momentQuery(source, event)).data?.fragmentation.allocated_bytes;
+  const cells = (bytes: number | undefined) => (
+    <>
+      <td className="number">{size(bytes)}</td>
+      <td className="number hint">
+        {percent(all && bytes !== undefined ? (100 * bytes) / all : null)}
+      </td>
+    </>
+  );
+  if (all === 0)
+    return (
+      <div className="card">
+        <Empty title="Nothing is allocated at this event" />
+      </div>
+    );
+  return (
+    <div className="two-columns tops">
+      <Card title="What is live" hint={<GroupingPills lineLabel="By line" />}>
+        <Loaded query={holders}>
+          {(page) => (
+            <>
+              <table className="list stacks" aria-label="Live memory">
+                <thead>
+                  <tr>
+                    <th>Allocated by</th>
+                    <th className="number">Blocks</th>
+                    <th className="number">Size</th>
+                    <th className="number">Share</th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {page.items.map(({ name, stack, blocks, bytes }, index) => (
+                    <StackRow key={`${index} ${name}`} name={name} stack={stack} cells={3}>
+                      <td className="number">{count(blocks)}</td>
+                      {cells(bytes)}
+                    </StackRow>
+                  ))}
+                </tbody>
+                <tfoot>
+                  {all !== undefined && page.items.length < page.total && (
+                    <tr>
+                      <td colSpan={2} className="hint">
+                        {count(page.total - page.items.length)} on other pages
+                      </td>
+                      {cells(page.items.reduce((rest, { bytes }) => rest - bytes, all))}
+                    </tr>
+                  )}
+                  <tr className="total">
+                    <td colSpan={2}>Allocated</td>
+                    {cells(all)}
+                  </tr>
+                </tfoot>
+              </table>
+              <Pager page={page} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+      <Card title="Flame graph" hint="Outermost frame on top. Click a frame to zoom.">
+        <Loaded query={flame}>{(root) => <FlameGraph root={root} />}</Loaded>
+      </Card>
+    </div>
+  );
+}

@@ -1,0 +1,44 @@
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { use } from "react";
+import { useNavigate } from "react-router";
+import { deleteSnapshot } from "../api/snapshots";
+import type { Snapshot } from "../api/types";
+import { Dialog } from "../ui/Dialog";
+import { Failure } from "../ui/states";
+import { UploadContext } from "../upload/context";
+
+export function DeleteSnapshotDialog({
+  snapshot,
+  onClose,
+}: {
+  snapshot: Snapshot;
+  onClose: () => void;
+}) {
+  const navigate = useNavigate();
+  const client = useQueryClient();
+  const { forgetSnapshot } = use(UploadContext);
+  const removal = useMutation({
+    mutationFn: () => deleteSnapshot(snapshot.id),
+    // The snapshot's page must not ask for it again, so the next page does the refetching.
+    onSuccess: async () => {
+      forgetSnapshot(snapshot.id);
+      await client.invalidateQueries({ refetchType: "none" });
+      await navigate("/snapshots", { replace: true });
+    },
+  });
+  return (
+    <Dialog title="Delete this snapshot?" onClose={onClose}>
+      <p>
+        <strong>{snapshot.name}</strong>, its uploaded file and its predictions will be removed for
+        good.
+      </p>
+      <Failure error={removal.error} />
+      <footer>
+        <button onClick={onClose}>Cancel</button>
+        <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
+          Delete snapshot
+        </button>
+      </footer>
+    </Dialog>
+  );
+}

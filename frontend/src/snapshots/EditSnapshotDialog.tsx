@@ -1,0 +1,78 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { runsQuery } from "../api/runs";
+import { updateSnapshot } from "../api/snapshots";
+import type { Snapshot, SnapshotLabels } from "../api/types";
+import { useChange } from "../api/useChange";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+
+export function EditSnapshotDialog({
+  snapshot,
+  onClose,
+}: {
+  snapshot: Snapshot;
+  onClose: () => void;
+}) {
+  const save = useChange((labels: SnapshotLabels) => updateSnapshot(snapshot.id, labels));
+  const runs = useQuery(runsQuery({ limit: 200 })).data?.items ?? [];
+  const [runId, setRunId] = useState(snapshot.run_id);
+  const labelsFrom = (read: (name: string) => string): SnapshotLabels => ({
+    name: read("name"),
+    notes: read("notes"),
+    run_id: runId,
+    rank: runId !== null && read("rank") ? Number(read("rank")) : null,
+  });
+  return (
+    <Dialog title="Edit snapshot" onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={onSubmitted((read) => save.mutate(labelsFrom(read), { onSuccess: onClose }))}
+      >
+        <Field label="Name" name="name" defaultValue={snapshot.name} required />
+        <div className="two-columns">
+          <label className="field">
+            Attached to
+            <select
+              value={runId ?? ""}
+              onChange={({ target }) => setRunId(target.value ? Number(target.value) : null)}
+            >
+              <option value="">No run</option>
+              {runId !== null && !runs.some(({ id }) => id === runId) && (
+                <option value={runId}>Run #{runId}</option>
+              )}
+              {runs.map(({ id, name }) => (
+                <option key={id} value={id}>
+                  {name} (#{id})
+                </option>
+              ))}
+            </select>
+          </label>
+          <Field
+            label="Rank"
+            name="rank"
+            type="number"
+            min={0}
+            placeholder="Any"
+            disabled={runId === null}
+            defaultValue={snapshot.rank ?? ""}
+          />
+        </div>
+        <label className="field">
+          Notes
+          <textarea name="notes" rows={3} defaultValue={snapshot.notes} />
+        </label>
+        <Failure error={save.error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button className="primary" disabled={save.isPending}>
+            Save
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

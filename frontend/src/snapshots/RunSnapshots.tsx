@@ -1,0 +1,128 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "react-router";
+import { curvesQuery, replayQuery } from "../api/replays";
+import { snapshotsQuery, updateSnapshot } from "../api/snapshots";
+import type { Run, Snapshot } from "../api/types";
+import { useChange } from "../api/useChange";
+import { useAccess } from "../auth/session";
+import { Chart } from "../charts/Chart";
+import { size } from "../lib/format";
+import { snapshotPath } from "../lib/url";
+import { chooseDevice } from "../replay/address";
+import { KeyFigures } from "../replay/KeyFigures";
+import { StackRow } from "../replay/StackRow";
+import { Warnings } from "../ui/Notices";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Failure, Loaded } from "../ui/states";
+import { AttachDialog } from "./AttachDialog";
+import { HowToRecord } from "./HowToRecord";
+import { Unreplayed } from "./Unreplayed";
+import { UploadSnapshotButton } from "./UploadSnapshotButton";
+
+export function RunSnapshots({ run }: { run: Run }) {
+  const { canWrite } = useAccess();
+  const [attaching, setAttaching] = useState(false);
+  const snapshots = useQuery(snapshotsQuery({ run_id: run.id, ...usePaging(4) }));
+  return (
+    <>
+      {canWrite && (
+        <div className="row">
+          <span className="grow hint">
+            A memory snapshot dropped on this page attaches to this run.
+          </span>
+          <UploadSnapshotButton />
+          <button onClick={() => setAttaching(true)}>Attach an uploaded one…</button>
+        </div>
+      )}
+      <Loaded query={snapshots}>
+        {(page) => (
+          <>
+            {!page.total && (
+              <div className="card">
+                <Empty title="No memory snapshot is attached">
+                  <HowToRecord />
+                </Empty>
+              </div>
+            )}
+            {page.items.map((snapshot) => (
+              <Attached key={snapshot.id} snapshot={snapshot} />
+            ))}
+            <Pager page={page} />
+          </>
+        )}
+      </Loaded>
+      {attaching && <AttachDialog runId={run.id} onClose={() => setAttaching(false)} />}
+    </>
+  );
+}
+
+function Attached({ snapshot }: { snapshot: Snapshot }) {
+  const { id, name, rank } = snapshot;
+  const detach = useChange(() => updateSnapshot(id, { run_id: null, rank: null }));
+  return (
+    <section className="card stack attached" aria-label={name}>
+      <header className="row">
+        <h2 className="ellipsis">{name}</h2>
+        {rank !== null && <span className="badge">rank {rank}</span>}
+        <span className="grow" />
+        {useAccess().canWrite && (
+          <button disabled={detach.isPending} onClick={() => detach.mutate()}>
+            Detach
+          </button>
+        )}
+        <Link className="button primary" to={snapshotPath(id)}>
+          Open the replay
+        </Link>
+      </header>
+      <Failure error={detach.error} />
+      {snapshot.status === "ready" ? <Results id={id} /> : <Unreplayed snapshot={snapshot} />}
+    </section>
+  );
+}
+
+function Results({ id }: { id: number }) {
+  const curves = useQuery(curvesQuery({ id }, {}));
+  return (
+    <Loaded query={useQuery(replayQuery(id))}>
+      {({ devices }) => {
+        const replay = chooseDevice(devices);
+        return (
+          replay && (
+            <>
+              <Warnings texts={replay.warnings} />
+              <dl className="stats">
+                <KeyFigures replay={replay} />
+              </dl>
+              <div className="two-columns tops">
+                <Chart figure={curves} />
+                <div className="stack">
+                  <table className="list stacks" aria-label="Largest at the peak">
+                    <thead>
+                      <tr>
+                        <th>Largest at the peak</th>
+                        <th className="number">Size</th>
+                      </tr>
+                    </thead>
+                    <tbody>
+                      {replay.largest_at_peak.map(({ name, stack, bytes }) => (
+                        <StackRow key={name} name={name} stack={stack} cells={1}>
+                          <td className="number">{size(bytes)}</td>
+                        </StackRow>
+                      ))}
+                    </tbody>
+                  </table>
+                  {replay.leak_suspects.length > 0 && (
+                    <Link to={snapshotPath(id, { tab: "leaks" })}>
+                      Memory keeps growing: see the leak suspects
+                    </Link>
+                  )}
+                </div>
+              </div>
+            </>
+          )
+        );
+      }}
+    </Loaded>
+  );
+}

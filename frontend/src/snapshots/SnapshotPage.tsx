@@ -1,0 +1,85 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { useParams } from "react-router";
+import { snapshotFileUrl, snapshotQuery } from "../api/snapshots";
+import type { Snapshot } from "../api/types";
+import { useAccess } from "../auth/session";
+import { dateTime, size } from "../lib/format";
+import { useUrl } from "../lib/url";
+import { chooseDevice, UNZOOMED } from "../replay/address";
+import { ReplayView } from "../replay/ReplayView";
+import { NotFoundPage } from "../shell/NotFoundPage";
+import { useTitle } from "../shell/useTitle";
+import { NumberSelect } from "../ui/fields";
+import { Loaded } from "../ui/states";
+import { DeleteSnapshotDialog } from "./DeleteSnapshotDialog";
+import { EditSnapshotDialog } from "./EditSnapshotDialog";
+import { RunLink } from "./RunLink";
+import { Unreplayed } from "./Unreplayed";
+
+const DIALOGS = { edit: EditSnapshotDialog, delete: DeleteSnapshotDialog };
+
+export function SnapshotPage() {
+  const id = Number(useParams().id);
+  return Number.isInteger(id) ? <KnownSnapshot id={id} /> : <NotFoundPage />;
+}
+
+function KnownSnapshot({ id }: { id: number }) {
+  const query = useQuery(snapshotQuery(id));
+  useTitle(query.data?.name);
+  return (
+    <Loaded query={query}>
+      {(snapshot) => (
+        <>
+          <header className="row">
+            <div className="grow">
+              <h1>{snapshot.name}</h1>
+              <p className="hint">
+                Snapshot #{id}
+                {snapshot.run_id !== null && (
+                  <>
+                    {" "}
+                    of <RunLink snapshot={snapshot} />
+                  </>
+                )}
+                {` · ${size(snapshot.file_bytes)} · uploaded ${dateTime(snapshot.created_at)}`}
+              </p>
+            </div>
+            <Actions snapshot={snapshot} />
+          </header>
+          {snapshot.notes && <p className="prose hint">{snapshot.notes}</p>}
+          {snapshot.status === "ready" ? (
+            <ReplayView id={id} />
+          ) : (
+            <Unreplayed snapshot={snapshot} />
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Actions({ snapshot }: { snapshot: Snapshot }) {
+  const url = useUrl();
+  const { canWrite } = useAccess();
+  const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
+  const OpenDialog = dialog && DIALOGS[dialog];
+  return (
+    <div className="row">
+      <NumberSelect
+        label="Device"
+        options={snapshot.devices.map(({ device }) => device)}
+        value={chooseDevice(snapshot.devices, url.number("device"))?.device}
+        onChange={(device) =>
+          url.push({ ...UNZOOMED, device, event: null, prediction: null, page: null })
+        }
+      />
+      {canWrite && <button onClick={() => setDialog("edit")}>Edit</button>}
+      <a className="button" href={snapshotFileUrl(snapshot.id)} download>
+        Download
+      </a>
+      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
+      {OpenDialog && <OpenDialog snapshot={snapshot} onClose={() => setDialog(null)} />}
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { Link } from "react-router";
+import type { Side, Snapshot } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { JobLink } from "../jobs/JobLink";
+import { count, dateTime, MISSING, size } from "../lib/format";
+import { snapshotPath } from "../lib/url";
+import { chooseDevice } from "../replay/address";
+import { AnalysisProgress } from "../run/AnalysisProgress";
+import { RunLink } from "./RunLink";
+
+export function SnapshotRow({
+  snapshot,
+  side,
+  onTick,
+}: {
+  snapshot: Snapshot;
+  side: Side | undefined;
+  onTick: () => void;
+}) {
+  const { id, name, status, devices } = snapshot;
+  const busiest = chooseDevice(devices);
+  return (
+    <tr className={side && "ticked"}>
+      <td className="tick">
+        <input
+          type="checkbox"
+          aria-label={`Select ${name}`}
+          checked={Boolean(side)}
+          disabled={status !== "ready"}
+          onChange={onTick}
+        />
+      </td>
+      <td>
+        <div className="row wrap">
+          <Link className="run-name" to={snapshotPath(id)}>
+            {name}
+          </Link>
+          <span className="quiet">#{id}</span>
+          {side && <SideLabel side={side} />}
+        </div>
+      </td>
+      <td>
+        {snapshot.run_id === null ? (
+          <span className="quiet">{MISSING}</span>
+        ) : (
+          <RunLink snapshot={snapshot} />
+        )}
+      </td>
+      {status === "ready" && busiest ? (
+        <>
+          <td>
+            {busiest.vendor}:{busiest.device}
+            {devices.length > 1 && <span className="hint"> and {devices.length - 1} more</span>}
+          </td>
+          <td className="number">{count(busiest.event_count)}</td>
+          <td className="number">{size(busiest.peak_allocated_bytes)}</td>
+          <td className="number">{size(busiest.peak_reserved_bytes)}</td>
+        </>
+      ) : (
+        <td colSpan={4} className="unfinished">
+          {status === "failed" ? (
+            <span className="worse">
+              {snapshot.error} <JobLink id={snapshot.job_id} />
+            </span>
+          ) : (
+            <AnalysisProgress run={snapshot} />
+          )}
+        </td>
+      )}
+      <td className="number hint">{dateTime(snapshot.created_at)}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,61 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { predictedCurveQuery } from "../api/snapshots";
+import type { WhatIf } from "../api/types";
+import { Chart } from "../charts/Chart";
+import { Fact } from "../details/parts";
+import { percent, size } from "../lib/format";
+import { Card } from "../ui/Card";
+import { Icon } from "../ui/Icon";
+import { Notes } from "../ui/Notices";
+
+export function PredictionDetails({
+  id,
+  jobId,
+  result,
+}: {
+  id: number;
+  jobId: number;
+  result: WhatIf;
+}) {
+  const [copied, setCopied] = useState(false);
+  const curve = useQuery(predictedCurveQuery(id, jobId));
+  const copy = () =>
+    void navigator.clipboard.writeText(result.environment).then(() => setCopied(true));
+  return (
+    <div className="two-columns">
+      <Card title="Predicted curve">
+        <Chart figure={curve} />
+      </Card>
+      <Card title="About this prediction">
+        <div className="card-body stack">
+          {result.environment && (
+            <div className="row">
+              <code className="snippet grow">
+                {result.environment.split(/(?<=[=,])/).map((part, index) => (
+                  <span key={index} className="unbroken">
+                    {part}
+                  </span>
+                ))}
+              </code>
+              {/* Browsers offer the clipboard only on HTTPS and on localhost. */}
+              {isSecureContext && (
+                <button onClick={copy}>
+                  <Icon name="copy" />
+                  {copied ? "Copied" : "Copy"}
+                </button>
+              )}
+            </div>
+          )}
+          <dl className="facts">
+            <Fact label="Predicted peak">{size(result.peak_reserved_bytes)}</Fact>
+            <Fact label="Recorded peak">{size(result.recorded_peak_reserved_bytes)}</Fact>
+            <Fact label="Model, unchanged">{`${size(result.model_peak_reserved_bytes)}, an error of ${percent(result.model_error_percent, true)}`}</Fact>
+            <Fact label="Unconfirmed">{result.unconfirmed.join(", ")}</Fact>
+          </dl>
+        </div>
+        <Notes texts={result.notes} />
+      </Card>
+    </div>
+  );
+}

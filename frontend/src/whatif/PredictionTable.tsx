@@ -1,0 +1,132 @@
+import { Link } from "react-router";
+import type { Prediction, WhatIf } from "../api/types";
+import { JobBadge } from "../jobs/JobBadge";
+import { JobLink } from "../jobs/JobLink";
+import { JobProgress } from "../jobs/JobProgress";
+import { percent, size } from "../lib/format";
+import { useUrl } from "../lib/url";
+import { eventName, MEMORY_TERMS as TERMS } from "../replay/terms";
+import { Delta, Term } from "../ui/figures";
+
+const UNCONFIRMED =
+  "The model's rule for this setting has not been checked against a real snapshot from this vendor.";
+
+interface PredictionTableProps {
+  predictions: Prediction[];
+  /** Predictions for any other device say so. */
+  device: number;
+  chosen: Prediction | undefined;
+}
+
+export function PredictionTable({ predictions, device, chosen }: PredictionTableProps) {
+  return (
+    <table className="list" aria-label="Predictions">
+      <thead>
+        <tr>
+          <th>Settings</th>
+          <th className="number">
+            <Term {...TERMS.predicted} />
+          </th>
+          <th className="number">Against recorded</th>
+          <th className="number">
+            <Term {...TERMS.modelError} />
+          </th>
+          <th className="number">
+            <Term {...TERMS.firstOom} />
+          </th>
+          <th className="number">Job</th>
+        </tr>
+      </thead>
+      <tbody>
+        {predictions.map((prediction) => {
+          const { job, what_if } = prediction;
+          return (
+            <tr key={job.id} className={prediction === chosen ? "ticked" : undefined}>
+              <td>
+                <div className="row wrap">
+                  <Settings prediction={prediction} />
+                  {prediction.device !== device && (
+                    <span className="badge">device {prediction.device}</span>
+                  )}
+                </div>
+              </td>
+              {what_if ? (
+                <Outcome result={what_if} />
+              ) : (
+                <td colSpan={4} className="unfinished">
+                  <div className="row">
+                    <JobBadge job={job} />
+                    <JobProgress job={job} />
+                    {job.state === "failed" && <span className="worse">{job.error}</span>}
+                  </div>
+                </td>
+              )}
+              <td className="number">
+                <JobLink id={job.id} />
+              </td>
+            </tr>
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}
+
+function Settings({ prediction: { job, settings, what_if } }: { prediction: Prediction }) {
+  const given = Object.entries(settings).filter(([, value]) => value !== null);
+  return (
+    <Link className="row wrap" replace to={useUrl().link({ prediction: job.id })}>
+      {!given.length && "As recorded"}
+      {given.map(([name, value]) => (
+        <span key={name} className="row">
+          <code>
+            {name}:{value === true ? "True" : value === false ? "False" : value}
+          </code>
+          {what_if?.unconfirmed.includes(name) && (
+            <span className="badge caution" data-tip={UNCONFIRMED}>
+              unconfirmed
+            </span>
+          )}
+        </span>
+      ))}
+    </Link>
+  );
+}
+
+function Outcome({ result }: { result: WhatIf }) {
+  const url = useUrl();
+  const {
+    recorded_peak_reserved_bytes: base,
+    peak_reserved_bytes: candidate,
+    first_oom_event: oom,
+  } = result;
+  const margin = Math.abs(result.model_peak_reserved_bytes - base);
+  return (
+    <>
+      <td className="number">
+        <strong>{size(candidate)}</strong>
+      </td>
+      <td className="number">
+        {/* A history that runs out of memory saves nothing, so its difference gets no colour. */}
+        {oom === null ? (
+          <Delta cell={{ base, candidate, delta: result.delta_bytes, margin }} unit="bytes" />
+        ) : (
+          <span className="quiet">{size(result.delta_bytes, true)}</span>
+        )}
+      </td>
+      <td className="number">{percent(result.model_error_percent, true)}</td>
+      <td className="number">
+        {oom === null ? (
+          <span className="quiet">None</span>
+        ) : (
+          <Link
+            className="worse"
+            to={url.link({ device: result.device, event: oom, tab: null, page: null })}
+          >
+            At {eventName(oom)}
+          </Link>
+        )}
+      </td>
+    </>
+  );
+}

@@ -1,0 +1,78 @@
+import { useState } from "react";
+import { startWhatIf } from "../api/snapshots";
+import type { DeviceReplay, Prediction, WhatIfRequest } from "../api/types";
+import { useChange } from "../api/useChange";
+import { TargetPicker } from "../jobs/TargetPicker";
+import { useUrl } from "../lib/url";
+import { Card } from "../ui/Card";
+import { Field, onSubmitted } from "../ui/fields";
+import { Failure } from "../ui/states";
+
+const DIVISIONS = [0, 2, 4, 8, 16, 32, 64];
+const LEAST_SPLIT_MB = 20;
+const KEPT = "As recorded";
+
+function settingsFrom(read: (name: string) => string): WhatIfRequest["settings"] {
+  const number = (name: string) => (read(name) ? Number(read(name)) : null);
+  return {
+    expandable_segments: read("expandable") ? read("expandable") === "True" : null,
+    max_split_size_mb: number("split"),
+    roundup_power2_divisions: number("divisions"),
+    memory_cap_mb: number("cap"),
+  };
+}
+
+export function WhatIfForm({ id, replay }: { id: number; replay: DeviceReplay }) {
+  const url = useUrl();
+  const [target, setTarget] = useState("cpu");
+  const start = useChange((settings: WhatIfRequest["settings"]) =>
+    startWhatIf(id, { settings, device: replay.device, target }),
+  );
+  const show = ({ job }: Prediction) => url.replace({ prediction: job.id, page: null });
+  return (
+    <Card
+      title="Try other allocator settings"
+      hint="The recorded requests run through a model of the allocator. No device is needed."
+    >
+      <form
+        className="card-body what-if-form"
+        onSubmit={onSubmitted((read) => start.mutate(settingsFrom(read), { onSuccess: show }))}
+      >
+        <label className="field">
+          expandable_segments
+          <select name="expandable">
+            <option value="">
+              {KEPT} ({replay.expandable_segments ? "True" : "False"})
+            </option>
+            <option>True</option>
+            <option>False</option>
+          </select>
+        </label>
+        <Field
+          label="max_split_size_mb"
+          name="split"
+          type="number"
+          min={LEAST_SPLIT_MB}
+          placeholder={KEPT}
+        />
+        <label className="field">
+          roundup_power2_divisions
+          <select name="divisions">
+            <option value="">{KEPT}</option>
+            {DIVISIONS.map((count) => (
+              <option key={count} value={count}>
+                {count || "Off"}
+              </option>
+            ))}
+          </select>
+        </label>
+        <Field label="Memory cap in MiB" name="cap" type="number" min={1} placeholder="None" />
+        <TargetPicker value={target} onChange={setTarget} />
+        <button className="primary" disabled={start.isPending}>
+          Predict
+        </button>
+      </form>
+      <Failure error={start.error} />
+    </Card>
+  );
+}

@@ -1,0 +1,55 @@
+import { useQuery } from "@tanstack/react-query";
+import { predictionsQuery } from "../api/snapshots";
+import type { DeviceReplay } from "../api/types";
+import { useAccess } from "../auth/session";
+import { useUrl } from "../lib/url";
+import { Card } from "../ui/Card";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+import { PredictionDetails } from "./PredictionDetails";
+import { PredictionTable } from "./PredictionTable";
+import { WhatIfForm } from "./WhatIfForm";
+
+export function WhatIfView({ id, replay }: { id: number; replay: DeviceReplay }) {
+  const wanted = useUrl().number("prediction");
+  const { canWrite } = useAccess();
+  const predictions = useQuery(predictionsQuery(id, usePaging(20)));
+  const finished = predictions.data?.items.filter(({ what_if }) => what_if) ?? [];
+  const chosen = finished.find(({ job, device }) =>
+    wanted === undefined ? device === replay.device : job.id === wanted,
+  );
+  return (
+    <>
+      {canWrite && <WhatIfForm id={id} replay={replay} />}
+      <Card
+        title="Predictions"
+        hint="Peak reserved memory. Click a row's settings for its details."
+      >
+        <Loaded query={predictions}>
+          {(page) =>
+            page.total ? (
+              <>
+                <PredictionTable predictions={page.items} device={replay.device} chosen={chosen} />
+                <Pager page={page} />
+              </>
+            ) : (
+              <Empty title="No predictions yet">
+                {canWrite
+                  ? "Change a setting above to see what it would do to reserved memory."
+                  : "Your token can only read, so it cannot start one."}
+              </Empty>
+            )
+          }
+        </Loaded>
+      </Card>
+      {chosen?.what_if && (
+        <PredictionDetails
+          key={chosen.job.id}
+          id={id}
+          jobId={chosen.job.id}
+          result={chosen.what_if}
+        />
+      )}
+    </>
+  );
+}
