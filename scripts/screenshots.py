@@ -62,6 +62,12 @@ def main() -> None:
         page.get_by_role("tab", name="Memory").click()
         capture(page, "memory")
 
+        page.emulate_media(color_scheme="light")
+        page.set_viewport_size({"width": 1360, "height": 1080})
+        page.get_by_role("link", name="Example: after (simulated)").click()
+        page.get_by_role("table", name="Live memory").wait_for()
+        capture(page, "replay")
+
 
 if __name__ == "__main__":
     main()
