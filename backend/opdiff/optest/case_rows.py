@@ -1,0 +1,198 @@
+"""Turn one row in TTK's columns into a case."""
+
+import re
+from itertools import zip_longest
+from typing import Any
+
+from opdiff.optest import case_slots as slots
+from opdiff.optest import case_values as values
+from opdiff.optest.case import Case, Mode, Slot, TensorSpec
+from opdiff.optest.case_values import ColumnError, entries, in_column
+from opdiff.optest.literals import CellError, parse_literal, shown
+
+COLUMNS = (
+    *("testcase_name", "network_name", "remark", "is_enabled", "priority", "soc_series"),
+    *("attributes", "input_data_ranges", "precision_tolerances", "absolute_precision", "op_name"),
+    *(
+        f"{side}_{what}"
+        for side in ("input", "output")
+        for what in ("shapes", "dtypes", "formats", "ori_shapes", "ori_formats")
+    ),
+    *("output_inplace_indexes", "output_shape_unknown_indexes"),
+    *("manual_input_binaries", "manual_golden_binaries"),
+    *("api_name", "tensor_view_shapes", "tensor_dtypes", "tensor_formats"),
+    *("tensor_storage_shapes", "tensor_view_strides", "tensor_view_offsets"),
+    *("output_tensor_indexes", "scalar_dtypes", "scalar_data_ranges", "golden_api"),
+)
+INFERRED_SHAPES = ("ELEWISE", "REDUCE")
+_YES = ("", "true", "1", "1.0", "yes", "y", "on", "none", "是", "wahr", "vrai")
+_NO = ("false", "0", "0.0", "no", "n", "off", "否", "falsch", "faux")
+_DECIMAL_COMMA = re.compile(r"\d,\d+([eE][+-]?\d+)?")
+
+Row = dict[str, str]
+
+
+def case_from_row(row: Row, place: str, line: int | None = None, damage: str = "") -> Case:
+    """`place` starts a fault's message. `damage` is what is wrong with the row as a whole."""
+    api = row.get("api_name") or row.get("op_name", "")
+    case = Case(row.get("testcase_name", ""), api, _mode(row), line=line, row=row)
+    try:
+        case.enabled = _is_enabled(row)
+        if not damage:
+            _fill(case, row)
+        elif case.enabled:
+            case.fault = f"{place}: {damage}."
+    except ColumnError as error:
+        case.tensors, case.outputs, case.output_indexes, case.inplace_indexes = [], [], (), ()
+        if case.enabled:
+            case.fault = f"{place}, column {error}"
+    return case
+
+
+def default_outputs(case: Case) -> tuple[int, ...]:
+    """Without CANN's headers to name them, an aclnn call's output is its last tensor."""
+    if case.mode != "aclnn" or case.api.startswith("aclnnInplace"):
+        return ()
+    return tuple(at for at, slot in enumerate(case.tensors) if slot is not None)[-1:]
+
+
+def cell(row: Row, column: str) -> Any:
+    """The cell's literal, or `None` for an empty one."""
+    text = row.get(column, "")
+    if column == "absolute_precision" and _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    value = parse_literal(text, signed_zero=column.endswith("_ranges")) if text else None
+    return None if value in ((), []) else value
+
+
+def _mode(row: Row) -> Mode:
+    if "api_name" not in row or (row.get("op_name") and not row["api_name"]):
+        return "kernel"
+    return "aclnn" if row["api_name"].startswith("aclnn") else "e2e"
+
+
+def _is_enabled(row: Row) -> bool:
+    text = row.get("is_enabled", "")
+    if text.lower() not in _YES + _NO:
+        raise ColumnError("is_enabled", f"{shown(text)} is neither True nor False")
+    return text.lower() in _YES
+
+
+def _fill(case: Case, row: Row) -> None:
+    if not case.api:
+        column = "op_name" if case.mode == "kernel" else "api_name"
+        raise ColumnError(column, "it is empty. Name the operator")
+    with in_column("attributes"):
+        case.attributes = values.attributes(cell(row, "attributes"))
+    if case.mode == "kernel":
+        _fill_kernel(case, row)
+    else:
+        _fill_call(case, row)
+    _assign(row, "input_data_ranges", case.tensors, "values", slots.RANGE)
+    case.tolerances = _per_output(case, row, "precision_tolerances", slots.TOLERANCE)
+    case.atol = _per_output(case, row, "absolute_precision", slots.ATOL)
+
+
+def _fill_kernel(case: Case, row: Row) -> None:
+    with in_column("input_shapes"):
+        case.tensors = slots.slots_from_shapes(cell(row, "input_shapes"))
+    with in_column("output_dtypes"):
+        count = len(entries(cell(row, "output_dtypes")))
+    with in_column("output_shapes"):
+        shapes = cell(row, "output_shapes")
+        if isinstance(shapes, str):
+            shapes = (_inferred_shape(shapes, case),) * max(count, 1)
+        case.outputs = slots.slots_from_shapes(shapes)
+    for side, tensors in (("input", case.tensors), ("output", case.outputs)):
+        _assign(row, f"{side}_dtypes", tensors, "dtype", slots.DTYPE)
+        _assign(row, f"{side}_formats", tensors, "format", slots.FORMAT)
+        for what, kind in (("ori_shapes", slots.SHAPE), ("ori_formats", slots.FORMAT)):
+            with in_column(f"{side}_{what}"):  # only TTK uses them, but a fault shows everywhere
+                slots.spread(cell(row, f"{side}_{what}"), tensors, kind)
+    with in_column("output_inplace_indexes"):
+        case.inplace_indexes = tuple(
+            None if at is None else values.index(at, len(case.tensors))
+            for at in entries(cell(row, "output_inplace_indexes"))
+        )
+
+
+def _fill_call(case: Case, row: Row) -> None:
+    with in_column("tensor_view_shapes"):
+        case.tensors = slots.slots_from_shapes(cell(row, "tensor_view_shapes"))
+    _assign(row, "tensor_dtypes", case.tensors, "dtype", slots.DTYPE)
+    _assign(row, "tensor_formats", case.tensors, "format", slots.FORMAT)
+    _assign(row, "tensor_storage_shapes", case.tensors, "storage_shape", slots.SHAPE)
+    _assign(row, "tensor_view_strides", case.tensors, "strides", slots.SHAPE)
+    _assign(row, "tensor_view_offsets", case.tensors, "offset", slots.OFFSET)
+    with in_column("tensor_view_strides"):
+        for tensor in slots.flat(case.tensors):
+            values.check_view(tensor.shape, tensor.strides)
+    with in_column("output_tensor_indexes"):
+        given = entries(cell(row, "output_tensor_indexes"))
+        indexes = tuple(values.index(at, len(case.tensors)) for at in given)
+        case.output_indexes = indexes or default_outputs(case)
+    if case.mode == "e2e":
+        golden = row.get("golden_api", "")
+        case.golden_api = {"": None, "none": None, "disable": "disable"}.get(golden.lower(), golden)
+        return
+    with in_column("scalar_dtypes"):
+        scalars = entries(cell(row, "scalar_dtypes"))
+        # An omitted optional scalar is `None`, and a scalar list is a tuple.
+        shapes = slots.slots_from_shapes([_scalar_shape(entry) for entry in scalars])
+        case.scalar_dtypes = tuple(slots.spread(scalars, shapes, slots.DTYPE))
+    with in_column("scalar_data_ranges"):
+        ranges = cell(row, "scalar_data_ranges")
+        case.scalar_values = tuple(slots.spread(ranges, shapes, slots.RANGE))
+
+
+def _scalar_shape(entry: object) -> object:
+    return [()] * len(entry) if values.is_sequence(entry) else None if entry is None else ()
+
+
+def _assign(row: Row, column: str, tensors: list[Slot], field: str, kind: slots.Kind) -> None:
+    specs = slots.flat(tensors)
+    with in_column(column):
+        value = cell(row, column)
+        if value is None and specs and not kind.has_default:
+            raise CellError("it is empty, and has no default")
+        if value is not None and not tensors and not kind.has_default:
+            raise CellError("the row has dtypes but no shapes. Write a scalar's shape as ((),)")
+        for tensor, entry in zip(specs, slots.spread(value, tensors, kind), strict=True):
+            setattr(tensor, field, entry)
+
+
+def _per_output(case: Case, row: Row, column: str, kind: slots.Kind) -> tuple[Any, ...]:
+    with in_column(column):
+        value = cell(row, column)
+        given = slots.listed(value, kind)
+        if len(given) > 1 and case.outputs:
+            return tuple(slots.spread(value, case.outputs, kind))
+        return given
+
+
+def _inferred_shape(rule: str, case: Case) -> tuple[int, ...]:
+    inputs = slots.flat(case.tensors)
+    if rule.upper() not in INFERRED_SHAPES or not inputs:
+        raise CellError(f"{shown(rule)} is not a shape, nor ELEWISE or REDUCE of some inputs")
+    return _broadcast(inputs) if rule.upper() == "ELEWISE" else _reduced(inputs[0].shape, case)
+
+
+def _broadcast(inputs: list[TensorSpec]) -> tuple[int, ...]:
+    axes = zip_longest(*(reversed(tensor.shape) for tensor in inputs), fillvalue=1)
+    sizes = [set(axis) - {1} or {1} for axis in axes]
+    if any(len(size) > 1 for size in sizes):
+        raise CellError("it says ELEWISE, but the input shapes do not broadcast")
+    return tuple(size.pop() for size in reversed(sizes))
+
+
+def _reduced(shape: tuple[int, ...], case: Case) -> tuple[int, ...]:
+    def attribute(*names: str) -> Any:
+        return next((case.attributes[name] for name in names if name in case.attributes), None)
+
+    axes = entries(attribute("axes", "axis", "dim", "dims")) or tuple(range(len(shape)))
+    if not all(type(axis) is int and -len(shape) <= axis < len(shape) for axis in axes):
+        raise CellError(f"it says REDUCE, but {shown(axes)} are not axes of {shape}")
+    gone = {axis % len(shape) for axis in axes}
+    if attribute("keep_dims", "keepdims", "keepdim"):
+        return tuple(1 if axis in gone else size for axis, size in enumerate(shape))
+    return tuple(size for axis, size in enumerate(shape) if axis not in gone)

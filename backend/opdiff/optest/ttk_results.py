@@ -1,0 +1,171 @@
+"""Read the result CSV of any of TTK's three modes, by header."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from opdiff.errors import InputError
+from opdiff.optest.case import Case
+from opdiff.optest.case_rows import COLUMNS, Row, case_from_row
+from opdiff.optest.case_tables import TableRow, load, table_rows
+from opdiff.optest.literals import CellError, parse_literal
+from opdiff.optest.reading import make_names_unique
+from opdiff.optest.results import CaseResult, OutputAccuracy, Status, SuiteResult, Timing
+from opdiff.optest.slots import describe
+
+_GRAPHS = ("graph_cst", "graph_dyn", "graph_aclgraph")
+_VARIANTS = {
+    "precision": "",
+    **{f"{variant}_precision": variant for variant in ("dyn", "cst", "bin", "eager", *_GRAPHS)},
+}
+# The first that holds a number is used. The labels keep unlike times from being compared.
+_TIMINGS = {
+    "dyn_perf_us": "TTK profiler, median kernel time (dynamic shape)",
+    "cst_perf_us": "TTK profiler, median kernel time (constant shape)",
+    "bin_perf_us": "TTK profiler, median kernel time (binary)",
+    "op_perf_us": "TTK profiler, mean device time",
+    "eager_device_perf_us": "TTK profiler, summed kernel time (eager)",
+    **{f"{name}_device_perf_us": f"TTK profiler, summed kernel time ({name})" for name in _GRAPHS},
+    "api_perf_us": "TTK host time",
+    "eager_cpu_perf_us": "TTK CPU time (eager)",
+}
+_COLUMNS = (
+    *(*COLUMNS, *_VARIANTS, *_TIMINGS, "precision_status", "precision_metrics"),
+    *("perf_status", "memory_oob_status", "deterministic_status", "soc"),
+)
+_COMPARED = re.compile(r"PASS|FAIL|[\d.]+(E[+-]?\d+)? ?%?|.*\d.* VS .*\d.*")
+_PERFECT = re.compile(r"PASS|100(\.0*)? ?%")
+_IDLE = re.compile(r"\w+_OFF|-+|NONE|N/A")
+_NO_KERNEL = re.compile(r"(DYN|CST|BIN)_(UNSUPPORTED|OPERATOR_NOT_FOUND)")
+_NOT_COMPARED = {
+    "UNSUPPORTED": "TTK has no golden for this operator (UNSUPPORTED).",
+    "SUPPRESSED": "The golden was switched off (SUPPRESSED).",
+    "DYN_INPUT_MISSING": "TTK lacked an input and compared nothing (DYN_INPUT_MISSING).",
+    "SKIP": "TTK skipped the comparison (SKIP).",
+}
+
+
+def import_ttk_results(path: Path) -> SuiteResult:
+    rows = table_rows(load(path), _COLUMNS)
+    if not rows or "precision_status" not in rows[0].cells:
+        raise InputError(
+            "This file holds no TTK results: it needs rows under a header with precision_status "
+            "and op_name or api_name. Give the CSV that TTK wrote, such as cases_result.csv."
+        )
+    cases = [case_from_row(row.cells, f"Line {row.line}", row.line) for row in rows]
+    make_names_unique(cases)
+    socs = dict.fromkeys(row.cells["soc"] for row in rows if row.cells.get("soc"))
+    results = [_result(case, row) for case, row in zip(cases, rows, strict=True)]
+    on_cpu = any(r.timing for r in results) and all(
+        r.timing is None or r.timing.method == _TIMINGS["eager_cpu_perf_us"] for r in results
+    )
+    return SuiteResult(results, "cpu" if on_cpu and not socs else "npu", ", ".join(socs))
+
+
+def _result(case: Case, row: TableRow) -> CaseResult:
+    cells = row.cells
+    status, message = _verdict(cells)
+    if row.damage:
+        status, message = "error", f"Line {row.line}: {row.damage}."
+    if cells.get("memory_oob_status", "").upper() == "FAIL":
+        message += " TTK found a memory access out of bounds."
+        status = "failed" if status == "passed" else status
+    return CaseResult(
+        case.name,
+        status,
+        message.strip(),
+        api=case.api,
+        inputs=describe(case.tensors),
+        via="imported",
+        line=row.line,
+        accuracy=list(_accuracy(cells)) if status in ("passed", "failed") else [],
+        timing=_timing(cells),
+        deterministic={"PASS": True, "FAIL": False}.get(
+            cells.get("deterministic_status", "").upper()
+        ),
+    )
+
+
+def _outputs(cell: str) -> list[str]:
+    """Commas inside brackets belong to a shape."""
+    parts = re.findall(r"(?:\([^()]*\)|[^,])+", cell[:10_000])
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _is_compared(word: str) -> bool:
+    return len(word) < 100 and bool(_COMPARED.fullmatch(word.upper()))
+
+
+def _verdict(row: Row) -> tuple[Status, str]:
+    """TTK also writes PASS and FAIL where it compared nothing, so the precision cells decide."""
+    overall = row["precision_status"]
+    words = [word for column in _VARIANTS for word in _outputs(row.get(column, ""))]
+    if overall.upper() not in ("PASS", "FAIL", ""):
+        words = [overall, *(word for word in words if not _is_compared(word))]
+    compared = [word for word in words if _is_compared(word)]
+    others = list(dict.fromkeys(w for w in words if not _is_compared(w) and not _IDLE.fullmatch(w)))
+    summary = ", ".join(compared + others)
+    if compared and overall.upper() == "PASS" and "UNSUPPORTED" not in others:
+        return "passed", f"Precision: {summary}."
+    if compared and overall.upper() == "FAIL":
+        # With every compared output perfect, the FAIL is about one that was not compared.
+        excused = others and all(_PERFECT.fullmatch(word.upper()) for word in compared)
+        if not excused:
+            return "failed", f"Precision: {summary}."
+    if "MANUAL_DATA_PREPARED" in others:
+        return "prepared", "Inputs and goldens are stored."
+    if errors := [w for w in others if w not in _NOT_COMPARED and not _NO_KERNEL.fullmatch(w)]:
+        return "error", f"TTK reported: {', '.join(errors)[:2000]}"
+    if reason := next((word for word in others if word in _NOT_COMPARED), None):
+        return "not_compared", _NOT_COMPARED[reason]
+    if others:
+        return "unsupported", f"TTK has no kernel for this case ({', '.join(others)})."
+    if overall.upper() == "PASS":
+        return "not_compared", "TTK compared nothing."
+    return "error", "TTK gave no verdict from a comparison. See its log."
+
+
+def _accuracy(row: Row) -> Iterator[OutputAccuracy]:
+    try:
+        metrics = parse_literal(row.get("precision_metrics", ""))
+    except CellError:
+        metrics = {}
+    for column, variant in _VARIANTS.items():
+        for output, word in enumerate(_outputs(row.get(column, ""))):
+            if not _is_compared(word):
+                continue
+            own = _entry(_entry(metrics, variant) if variant else metrics, output)
+            passed = row["precision_status"].upper() == "PASS" or _PERFECT.fullmatch(word.upper())
+            details = ", ".join(f"{key} {value}" for key, value in own.items())
+            yield OutputAccuracy(
+                output,
+                method=str(own.get("standard", "ttk")),
+                passed=bool(own.get("pass", passed)),
+                message=f"{variant} {word}".strip() + (f" ({details[:500]})" if details else ""),
+                max_abs_error=_finite(own.get("max_abs_error")),
+                mean_rel_error=_finite(own.get("mere")),
+                max_rel_error=_finite(own.get("mare")),
+            )
+
+
+def _entry(metrics: object, key: str | int) -> dict[Any, Any]:
+    found = metrics.get(key, metrics.get(str(key))) if isinstance(metrics, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _timing(row: Row) -> Timing | None:
+    for column, method in _TIMINGS.items():
+        time = _finite(row.get(column))
+        if time is not None and time > 0:
+            return Timing(time, method)
+    return None
+
+
+def _finite(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if math.isfinite(number) else None

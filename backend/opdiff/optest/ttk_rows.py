@@ -1,0 +1,115 @@
+"""Write a case as a row for TTK. TTK evaluates cells, so no text of the user's is copied."""
+
+import re
+from typing import Any
+
+from opdiff.optest import case_slots as slots
+from opdiff.optest import case_values as values
+from opdiff.optest.case import Case, Slot
+from opdiff.optest.case_rows import INFERRED_SHAPES, Row, cell
+from opdiff.optest.case_values import ColumnError, in_column
+from opdiff.optest.literals import CellError, shown, write_literal
+
+_OPERATOR = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,127}")
+_ATTRIBUTE = re.compile(r"[#!@]?[A-Za-z_][A-Za-z0-9_]{0,127}")
+# TTK looks a golden up in NumPy or torch by the operator's name, where these touch files or code.
+_NOT_OPERATORS = re.compile(
+    r"(aclnn)?(inplace)?(load|loadtxt|save|savez|savezcompressed|savetxt|fromfile|fromregex"
+    r"|genfromtxt|memmap|datasource|readfile|writefile|compile|source|info|test)(v\d+)?"
+)
+_KERNEL_FIELDS = {"shapes": "shape", "dtypes": "dtype", "formats": "format"}
+_CALL_FIELDS = {
+    "tensor_view_shapes": "shape",
+    "tensor_dtypes": "dtype",
+    "tensor_formats": "format",
+    "tensor_storage_shapes": "storage_shape",
+    "tensor_view_strides": "strides",
+    "tensor_view_offsets": "offset",
+}
+_CHECKS = {"dtype": values.dtype, "format": values.layout}
+
+
+def ttk_row(case: Case) -> Row:
+    """The cells of a kernel or aclnn case, but for its name. Raises `ColumnError`."""
+    name_column = "op_name" if case.mode == "kernel" else "api_name"
+    plain = case.api.lower().replace("_", "")
+    if not _OPERATOR.fullmatch(case.api) or _NOT_OPERATORS.fullmatch(plain):
+        raise ColumnError(name_column, f"{shown(case.api)} is not the name of a tensor operator")
+    if odd := [key for key in case.attributes if not _ATTRIBUTE.fullmatch(key)]:
+        raise ColumnError("attributes", f"{shown(odd[0])} is not the name of an attribute")
+    cells = {
+        **(_kernel_cells(case) if case.mode == "kernel" else _aclnn_cells(case)),
+        "attributes": case.attributes,
+        "input_data_ranges": _column(case.tensors, "values", (None, None)),
+        "precision_tolerances": case.tolerances,
+        "absolute_precision": case.atol[0] if len(case.atol) == 1 else case.atol,
+        "soc_series": tuple(re.findall(r"-?\w+", case.row.get("soc_series", ""), re.ASCII)),
+    }
+    row = {name_column: case.api}
+    for column, value in cells.items():
+        with in_column(column):
+            row[column] = "" if value in (None, (), {}) else write_literal(value)
+    rule = case.row.get("output_shapes", "").strip("'\"").upper()
+    if case.mode == "kernel" and rule in INFERRED_SHAPES:
+        row["output_shapes"] = repr(rule)
+    return row
+
+
+def _kernel_cells(case: Case) -> dict[str, Any]:
+    cells: dict[str, Any] = {"output_inplace_indexes": case.inplace_indexes}
+    for side, tensors in (("input", case.tensors), ("output", case.outputs)):
+        for what, field in _KERNEL_FIELDS.items():
+            with in_column(f"{side}_{what}"):
+                cells[f"{side}_{what}"] = _column(tensors, field, _omitted(tensors, field))
+        for what, kind in (("ori_shapes", slots.SHAPE), ("ori_formats", slots.FORMAT)):
+            with in_column(column := f"{side}_{what}"):
+                cells[column] = cell(case.row, column)
+                slots.listed(cells[column], kind)
+    with in_column(column := "output_shape_unknown_indexes"):
+        cells[column] = tuple(map(values.whole, values.entries(cell(case.row, column))))
+    return cells
+
+
+def _aclnn_cells(case: Case) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for column, field in _CALL_FIELDS.items():
+        if any(getattr(tensor, field) is not None for tensor in slots.flat(case.tensors)):
+            with in_column(column):
+                cells[column] = _column(case.tensors, field, _omitted(case.tensors, field))
+    # Where the row names no outputs, TTK finds them by name, which beats our guess.
+    if not case.row or case.row.get("output_tensor_indexes"):
+        cells["output_tensor_indexes"] = case.output_indexes
+    # The row still knows the scalar lists and omitted scalars that the case has flattened.
+    with in_column("scalar_dtypes"):
+        cells["scalar_dtypes"] = _dtypes(cell(case.row, "scalar_dtypes") or case.scalar_dtypes)
+    with in_column("scalar_data_ranges"):
+        ranges = cell(case.row, "scalar_data_ranges") if case.row else case.scalar_values
+        slots.listed(ranges, slots.RANGE)
+        cells["scalar_data_ranges"] = ranges
+    return cells
+
+
+def _dtypes(value: object) -> object:
+    if values.is_sequence(value):
+        return tuple(map(_dtypes, value))
+    return None if value is None else values.dtype(value)
+
+
+def _omitted(tensors: list[Slot], field: str) -> object:
+    """An omitted input gets what a broadcast entry would have given it."""
+    first = next(iter(slots.flat(tensors)), None)
+    return {"dtype": first.dtype if first else None, "format": "ND", "offset": 0}.get(field)
+
+
+def _column(tensors: list[Slot], field: str, omitted: object) -> tuple[object, ...]:
+    def entry(slot: Slot) -> object:
+        if isinstance(slot, list):
+            if not slot:
+                raise CellError("TTK cannot be given an empty tensor list")
+            return tuple(map(entry, slot))
+        if slot is None:
+            return omitted
+        value = getattr(slot, field)
+        return _CHECKS[field](value) if field in _CHECKS else value
+
+    return tuple(map(entry, tensors))
