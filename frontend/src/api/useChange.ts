@@ -1,5 +1,11 @@
-import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { type QueryClient, useMutation, useQueryClient } from "@tanstack/react-query";
 import { CATALOGUE } from "./runs";
+
+export async function refreshCatalogue(client: QueryClient) {
+  // Invalidating alone would keep a first fetch that began before the change, and miss the change.
+  await client.cancelQueries({ queryKey: [CATALOGUE] });
+  await client.invalidateQueries({ queryKey: [CATALOGUE] });
+}
 
 /** A change to runs, snapshots, projects, jobs or tokens, which refetches whatever shows them. */
 export function useChange<Input = void, Result = unknown>(
@@ -8,6 +14,6 @@ export function useChange<Input = void, Result = unknown>(
   const client = useQueryClient();
   return useMutation({
     mutationFn: change,
-    onSuccess: () => client.invalidateQueries({ queryKey: [CATALOGUE] }),
+    onSuccess: () => refreshCatalogue(client),
   });
 }

@@ -4,7 +4,7 @@ import { count } from "../lib/format";
 import { colourOf } from "./colours";
 
 export const HEIGHT = 300;
-const MARGIN = { left: 62, right: 12, top: 8, bottom: 44 };
+const MARGIN = { left: 62, right: 20, top: 8, bottom: 44 };
 const MIB = 1 << 20;
 const REACH_PX = 2;
 

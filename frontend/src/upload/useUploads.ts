@@ -1,7 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import { postUpload } from "../api/client";
-import { CATALOGUE } from "../api/runs";
+import { refreshCatalogue } from "../api/useChange";
 import type { Changes } from "../lib/url";
 import type { ChosenFile } from "./files";
 import { topName } from "./plan";
@@ -53,7 +53,7 @@ export function useUploads() {
       )
       .then(({ id }) => {
         update(collection === "runs" ? { runId: id } : { snapshotId: id });
-        void client.invalidateQueries({ queryKey: [CATALOGUE] });
+        void refreshCatalogue(client);
       })
       .catch((error: Error) => update({ error: error.message }));
   }
