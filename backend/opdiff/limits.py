@@ -20,6 +20,7 @@ class Limits:
     max_table_bytes: int = 8 * GIB
     max_ranks: int = 16_384
     max_snapshot_memory_bytes: int = 8 * GIB
+    max_tensor_bytes: int = 2 * GIB
 
     @classmethod
     def from_env(cls) -> "Limits":

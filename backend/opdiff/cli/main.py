@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from opdiff.cli import analyse, jobs, remote, replay, server, tokens
+from opdiff.cli import analyse, jobs, optest, remote, replay, server, tokens
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
 
 UNUSABLE = 2
@@ -19,6 +19,7 @@ for command in (
     analyse.summary,
     analyse.diff,
     replay.replay,
+    optest.optest,
     jobs.worker,
     jobs.workers,
     server.openapi,

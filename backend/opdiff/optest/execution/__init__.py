@@ -1,0 +1,1 @@
+"""What runs inside the case process. Only these modules import torch."""

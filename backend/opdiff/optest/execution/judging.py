@@ -1,0 +1,103 @@
+"""Compares a case's outputs with its goldens, by a method or by its plugin."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import ml_dtypes
+import numpy as np
+
+from opdiff.errors import InputError
+from opdiff.optest.accuracy import choose_method, compare_output
+from opdiff.optest.case import Case
+from opdiff.optest.dtypes import Array, dtype_name
+from opdiff.optest.execution.tensors import copied, outputs_of, to_torch
+from opdiff.optest.options import RunOptions
+from opdiff.optest.plugins import Plugin
+from opdiff.optest.results import OutputAccuracy
+
+Arrays = list[Array | None]
+_Entry = TypeVar("_Entry")
+
+
+def judge(
+    case: Case,
+    options: RunOptions,
+    plugin: Plugin,
+    outputs: Arrays,
+    goldens: Arrays,
+    third_party: Callable[[], Arrays],
+) -> list[OutputAccuracy]:
+    """Empty when nothing could be compared."""
+    if all(golden is None for golden in goldens):
+        return []
+    if plugin.pre_compare:
+        given = _for_plugin(case, [*outputs, *goldens])
+        returned = plugin.pre_compare(*given)
+        both = outputs_of(given if returned is None else returned)
+        if len(both) != len(given):
+            raise InputError("pre_compare must return every output and golden, or nothing.")
+        outputs, goldens = both[: len(outputs)], both[len(outputs) :]
+    if plugin.compare:
+        return _plugin_verdicts(plugin.compare(*_for_plugin(case, [*outputs, *goldens])))
+    if len(outputs) != len(goldens):
+        message = f"The operator gave {len(outputs)} outputs, and the golden {len(goldens)}."
+        return [OutputAccuracy(0, "count", False, message)]
+    found, others = [], cache(third_party)
+    for index, (actual, golden) in enumerate(zip(outputs, goldens, strict=True)):
+        if golden is None:
+            continue
+        if actual is None:
+            found.append(OutputAccuracy(index, "count", False, "The operator left it out."))
+            continue
+        dtype = dtype_name(actual.dtype)
+        method = choose_method(dtype, options.compare, plugin.tolerance)
+        rtol, ptol = _entry(case.tolerances, index) or (None, None)
+        found.append(
+            compare_output(
+                index,
+                actual,
+                _overflowed(golden, actual) if case.mode == "kernel" else golden,
+                method,
+                rtol=rtol,
+                ptol=ptol,
+                atol=_entry(case.atol, index),
+                overrides=(plugin.tolerance or {}).get(dtype),
+                third_party=_entry(others(), index) if method == "cross_check" else None,
+            )
+        )
+    return found
+
+
+def _entry(entries: Sequence[_Entry], index: int) -> _Entry | None:
+    if len(entries) == 1:
+        return entries[0]
+    return entries[index] if index < len(entries) else None
+
+
+def _for_plugin(case: Case, arrays: Arrays) -> list[Any]:
+    return [
+        one if one is None or case.mode == "kernel" else to_torch(one) for one in copied(arrays)
+    ]
+
+
+def _plugin_verdicts(returned: Any) -> list[OutputAccuracy]:
+    verdicts = returned if isinstance(returned, list | tuple) else [returned]
+    if not all(isinstance(one, dict) and "pass" in one for one in verdicts):
+        raise InputError("A plugin's compare must return dicts with 'pass' and 'precision'.")
+    return [
+        OutputAccuracy(
+            index, "plugin", bool(one["pass"]), f"The plugin's precision is {one.get('precision')}."
+        )
+        for index, one in enumerate(verdicts)
+    ]
+
+
+def _overflowed(golden: Array, actual: Array) -> Array:
+    """As in TTK's kernel mode, a wide golden overflows where the output's dtype must."""
+    if actual.dtype.name not in ("float16", "bfloat16", "float32") or golden.dtype.kind != "f":
+        return golden
+    if golden.itemsize <= actual.itemsize:
+        return golden
+    beyond = np.abs(golden) > float(ml_dtypes.finfo(actual.dtype).max)
+    return np.where(beyond, np.copysign(np.inf, golden), golden).astype(golden.dtype)

@@ -1,0 +1,193 @@
+"""Everything computed on the CPU: a plugin's inputs, goldens, and a third party's outputs."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opdiff.errors import InputError
+from opdiff.optest.accuracy import choose_method, forces_promote
+from opdiff.optest.case import Case
+from opdiff.optest.dtypes import Array, dtype_name, numpy_dtype, promoted
+from opdiff.optest.execution.binding import bind
+from opdiff.optest.execution.operators import Operator, resolve, resolve_trusted
+from opdiff.optest.execution.subject import Subject, split_outputs, visible_attributes
+from opdiff.optest.execution.tensors import (
+    copied,
+    numpy_views,
+    outputs_of,
+    to_torch,
+    torch_views,
+)
+from opdiff.optest.inputs import fill
+from opdiff.optest.options import RunOptions
+from opdiff.optest.plugin_calls import call_class, call_function, positional_names
+from opdiff.optest.plugins import Plugin
+from opdiff.optest.refusals import UnsupportedError
+from opdiff.optest.slots import declared_outputs, flatten, held_slots, pure_outputs
+from opdiff.optest.stored_data import StoredData
+
+_NUMPY_KEYWORDS = {"dim": "axis", "keepdim": "keepdims"}
+
+
+def widened(storages: Sequence[Array | None]) -> list[Array | None]:
+    """The one step through which every form of golden is promoted. It always copies."""
+    return [
+        None if one is None else one.astype(numpy_dtype(promoted(dtype_name(one.dtype))))
+        for one in storages
+    ]
+
+
+def scalar_values(data: StoredData) -> list[Any]:
+    return [one.item() for one in data.scalars]
+
+
+class References:
+    def __init__(
+        self, case: Case, options: RunOptions, plugin: Plugin, subject: Subject | None
+    ) -> None:
+        self._case, self._options, self._plugin, self._subject = case, options, plugin, subject
+        self._slots = held_slots(case)
+        self._inputs, _ = split_outputs(case, self._slots)
+        known = subject.binding.names if subject else positional_names(plugin.golden)
+        self._names = [
+            known[index] if index < len(known) else f"input_{index}"
+            for index in range(len(self._inputs))
+        ]
+        self._attributes = {
+            key: value for key, value in visible_attributes(case).items() if key not in self._names
+        }
+
+    def supplied_values(self) -> dict[int, Any]:
+        """By slot, the values of attributes that are named after a tensor."""
+        indexes, _ = split_outputs(self._case, range(len(self._slots)))
+        return {
+            index: self._case.attributes[name]
+            for index, name in zip(indexes, self._names, strict=True)
+            if self._case.attributes.get(name) is not None
+        }
+
+    def customize(self, data: StoredData) -> None:
+        if self._plugin.customize_inputs is None:
+            return
+        returned = self._call(self._plugin.customize_inputs, data.inputs, data)
+        if self._case.mode != "kernel" or returned is None:
+            return  # it changed them in place
+        arrays = outputs_of(returned)
+        if len(arrays) != len(data.inputs):
+            raise InputError(
+                f"customize_inputs returned {len(arrays)} arrays for {len(data.inputs)} inputs."
+            )
+        for storage, spec, array in zip(data.inputs, flatten(self._slots), arrays, strict=True):
+            if storage is not None and array is not None:
+                fill(storage, spec, array)
+
+    def why_no_golden(self) -> str:
+        if self._options.golden_mode == "disable":
+            return "Goldens are disabled for this run."
+        if (self._case.golden_api or "").lower() == "disable":
+            return "The case disables its golden."
+        return ""
+
+    def goldens(self, data: StoredData) -> list[Array | None]:
+        """Empty when there is none. `data` is left as it was, whatever the golden overwrites."""
+        if self.why_no_golden():
+            return []
+        storages = widened(data.inputs) if self._promotes() else copied(data.inputs)
+        if self._case.golden_api:
+            return outputs_of(self._call(resolve(self._case.golden_api), storages, data))
+        if self._plugin.golden is not None:
+            return outputs_of(self._call(self._plugin.golden, storages, data))
+        try:
+            return self._same_operator(storages, data)
+        except RuntimeError:
+            dtypes = {one.dtype.name for one in storages if one is not None}
+            if not self._promotes() or not {"float32", "float64"} <= dtypes:
+                raise
+            # Norms accept half beside float32, but not float32 beside float64.
+            return self._same_operator(widened(widened(data.inputs)), data)
+
+    def third_party(self, data: StoredData) -> list[Array | None]:
+        """In the declared dtypes: the plugin's, else the same operator's."""
+        source = self._plugin.third_party
+        if isinstance(source, dict):
+            source = source.get("torch") or next(iter(source.values()), None)
+        if source is None:
+            return self._same_operator(copied(data.inputs), data)
+        return outputs_of(self._call(source, copied(data.inputs), data))
+
+    def _promotes(self) -> bool:
+        specs = [*flatten(self._slots), *declared_outputs(self._case)]
+        return self._options.golden_mode == "promote" or any(
+            forces_promote(choose_method(dtype, self._options.compare, self._plugin.tolerance))
+            for dtype in {spec.dtype for spec in specs if spec}
+        )
+
+    def _same_operator(self, storages: list[Array | None], data: StoredData) -> list[Array | None]:
+        if self._subject is None or self._subject.operator.op.startswith("npu::"):
+            return []
+        held = torch_views(self._slots, storages)
+        try:
+            return outputs_of(self._subject.run(held, scalar_values(data), "cpu"))
+        except (NotImplementedError, UnsupportedError):  # the CPU lacks this operator or dtype
+            return []
+
+    def _call(self, source: Any, storages: list[Array | None], data: StoredData) -> Any:
+        if isinstance(source, str):
+            source = resolve_trusted(source)
+        if isinstance(source, Operator):
+            return self._call_named(source, storages, data)
+        views = numpy_views if self._case.mode == "kernel" else torch_views
+        inputs, outputs = split_outputs(self._case, views(self._slots, storages))
+        if self._case.mode == "aclnn":
+            inputs += scalar_values(data)[: self._unnamed_scalars(source, len(inputs))]
+            outputs = [
+                spec and to_torch(np.ones(spec.shape, numpy_dtype(spec.dtype)))
+                for spec in flatten(self._case.tensors[i] for i in pure_outputs(self._case))
+            ]
+        if inspect.isclass(source):
+            names = [*self._names, *(f"scalar_{index}" for index in range(len(data.scalars)))]
+            named = list(zip(names, inputs, strict=False))
+            return call_class(source, named, self._attributes, self._metadata())
+        return call_function(source, inputs, self._attributes, self._metadata(), outputs)
+
+    def _unnamed_scalars(self, source: Any, tensors: int) -> int:
+        """An attribute that names a scalar supplies its value, in place of the generated one."""
+        count = len(self._case.scalar_dtypes)
+        names = positional_names(source)[tensors : tensors + count]
+        return count - sum(name in self._attributes for name in names)
+
+    def _call_named(
+        self, operator: Operator, storages: list[Array | None], data: StoredData
+    ) -> Any:
+        attributes = self._attributes
+        if operator.library == "torch":
+            held = torch_views(self._slots, storages)
+        else:
+            held = numpy_views(self._slots, storages)
+            attributes = {_NUMPY_KEYWORDS.get(key, key): value for key, value in attributes.items()}
+            # These libraries name their tensors in their own way, so only the order counts.
+            operator = Operator(_opaque(operator.function), library=operator.library)
+        inputs, _ = split_outputs(self._case, held)
+        binding = bind(operator, self._inputs, attributes, len(data.scalars))
+        arguments, keywords = binding.apply(inputs, scalar_values(data))
+        with np.errstate(all="ignore"):
+            return operator.function(*arguments, **keywords)
+
+    def _metadata(self) -> dict[str, Any]:
+        specs, outputs = flatten(self._inputs), declared_outputs(self._case)
+        return {
+            "testcase_name": self._case.name,
+            "golden_mode": "Promote" if self._promotes() else self._options.golden_mode.title(),
+            "input_dtypes": tuple(spec and spec.dtype for spec in specs),
+            "input_shapes": tuple(spec and spec.shape for spec in specs),
+            "input_formats": tuple(spec and spec.format for spec in specs),
+            "input_ranges": tuple(spec and spec.values for spec in specs),
+            "output_dtypes": tuple(spec and spec.dtype for spec in outputs),
+            "output_shapes": tuple(spec and spec.shape for spec in outputs),
+        }
+
+
+def _opaque(function: Any) -> Any:
+    return lambda *arguments, **keywords: function(*arguments, **keywords)

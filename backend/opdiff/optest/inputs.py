@@ -1,0 +1,140 @@
+"""Seeded input values. They depend on the seed and the case's name, and on no other case."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from opdiff.errors import InputError
+from opdiff.optest.case import Case, TensorSpec
+from opdiff.optest.dtypes import Array, numpy_dtype
+from opdiff.optest.slots import held_slots, pure_outputs, storage_shape, strides_of
+from opdiff.optest.stored_data import StoredData
+
+_DEFAULT_RANGE = (-2.0, 2.0)
+_SPECIAL_SHARE = 0.25
+_MOST_WITH_SPECIALS = 10_000_000
+_CHUNK = 1 << 22
+
+
+def case_seed(case: Case, seed: int) -> int:
+    digest = hashlib.sha256(f"{seed}:{case.name}".encode(errors="replace")).digest()
+    return int.from_bytes(digest[:7])
+
+
+def generate(case: Case, seed: int, supplied: Mapping[int, Any]) -> StoredData:
+    """`supplied` holds, by slot, the values that attributes give."""
+    random = np.random.default_rng(case_seed(case, seed))
+    outputs = pure_outputs(case) if case.mode == "e2e" else ()
+    inputs: list[Array | None] = []
+    for index, slot in enumerate(held_slots(case)):
+        for place, spec in enumerate(slot if isinstance(slot, list) else [slot]):
+            if spec is None:
+                inputs.append(None)
+                continue
+            values = (1.0,) if index in outputs else spec.values
+            storage = sample(random, storage_shape(spec), spec.dtype, values)
+            if index in supplied:
+                given = supplied[index][place] if isinstance(slot, list) else supplied[index]
+                fill(storage, spec, given)
+            inputs.append(storage)
+    ranges = case.scalar_values
+    scalars = [
+        sample(random, (1,), dtype, ranges[index % len(ranges)] if ranges else ())
+        for index, dtype in enumerate(case.scalar_dtypes)
+    ]
+    return StoredData(inputs, scalars, [])
+
+
+def view_of(storage: Array, spec: TensorSpec) -> Array:
+    strides = [stride * storage.itemsize for stride in strides_of(spec)]
+    if not all(spec.shape):
+        return np.empty(spec.shape, storage.dtype)
+    raw = storage.reshape(-1).view(np.uint8)
+    return np.ndarray(spec.shape, storage.dtype, raw, spec.offset * storage.itemsize, strides)
+
+
+def fill(storage: Array, spec: TensorSpec, given: Any) -> None:
+    try:
+        values = np.asarray(given).astype(storage.dtype)
+        fits = values.size == math.prod(spec.shape)
+        view_of(storage, spec)[...] = values.reshape(spec.shape) if fits else values
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"The values given for a {spec.dtype} tensor of shape {spec.shape} do not fit it "
+            f"({error})."
+        ) from error
+
+
+def sample(
+    random: np.random.Generator,
+    shape: tuple[int, ...],
+    dtype_name: str,
+    values: Sequence[float | None],
+) -> Array:
+    dtype = numpy_dtype(dtype_name)
+    bounds = (*values, *values)[:2] if values else (None, None)
+    low, high = sorted(
+        default if bound is None else bound
+        for bound, default in zip(bounds, _DEFAULT_RANGE, strict=True)
+    )
+    flat = np.empty(math.prod(shape), dtype)
+    with np.errstate(all="ignore"):
+        if low == high or (math.isnan(low) and math.isnan(high)):
+            flat[:] = _cast([low], dtype)
+            return flat.reshape(shape)
+        # In pieces, since samples are drawn at 64 bits however narrow the dtype.
+        for start in range(0, flat.size, _CHUNK):
+            piece = flat[start : start + _CHUNK]
+            piece[:] = _draw(random, piece.size, dtype, low, high)
+        if flat.size <= _MOST_WITH_SPECIALS:
+            extras = [value for value in values[2:] if value is not None]
+            special = _cast([*extras, low, high], dtype)
+            count = max(int(flat.size * _SPECIAL_SHARE), min(len(extras), flat.size))
+            flat[random.choice(flat.size, count, replace=False)] = np.resize(special, count)
+    return flat.reshape(shape)
+
+
+def _integer_limits(dtype: np.dtype[Any]) -> tuple[int, int] | None:
+    if dtype == np.bool_:
+        return 0, 1
+    if "int" not in dtype.name:
+        return None
+    info = ml_dtypes.iinfo(dtype)
+    return int(info.min), int(info.max)
+
+
+def _clamped(value: float, limits: tuple[Any, Any]) -> Any:
+    return 0 if math.isnan(value) else max(limits[0], min(limits[1], value))
+
+
+def _cast(values: Sequence[float], dtype: np.dtype[Any]) -> Array:
+    if limits := _integer_limits(dtype):
+        return np.array([int(_clamped(value, limits)) for value in values], dtype)
+    return np.array(values, np.float64).astype(dtype)
+
+
+def _draw(
+    random: np.random.Generator, count: int, dtype: np.dtype[Any], low: float, high: float
+) -> Array:
+    if limits := _integer_limits(dtype):
+        first, last = (int(_clamped(bound, limits)) for bound in (low, high))
+        wide: Any = np.uint64 if dtype == np.uint64 else np.int64
+        drawn: Array = random.integers(min(first, last), last, count, dtype=wide, endpoint=True)
+        return drawn.astype(dtype)
+    if dtype.kind == "c":
+        real, imaginary = (_draw(random, count, np.finfo(dtype).dtype, low, high) for _ in "ri")
+        return (real + 1j * imaginary).astype(dtype)
+    info = ml_dtypes.finfo(dtype)
+    largest = float(info.max)
+    low, high = (_clamped(bound, (-largest, largest)) for bound in (low, high))
+    share = random.random(count)
+    if low <= -0.99 * largest and high >= 0.99 * largest:
+        # Uniform samples of a whole dtype would nearly all be huge.
+        smallest = math.log2(float(info.tiny))
+        sizes = np.exp2(smallest + share * (math.log2(largest) - smallest)).clip(max=largest)
+        return np.asarray(sizes * random.choice((-1, 1), count)).astype(dtype)
+    return (low * (1 - share) + high * share).astype(dtype)

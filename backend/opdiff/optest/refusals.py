@@ -1,0 +1,11 @@
+"""Why a case stops early, where that is not the fault of its row."""
+
+from opdiff.errors import InputError
+
+
+class UnsupportedError(InputError):
+    """The case cannot run on this host."""
+
+
+class DeviceError(Exception):
+    """The device misbehaved, so its process cannot be trusted with another case."""

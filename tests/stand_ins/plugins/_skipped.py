@@ -1,0 +1,2 @@
+raise AssertionError("A file whose name starts with _ is never read.")
+__spec__ = {"torch.matmul": "Missing"}
