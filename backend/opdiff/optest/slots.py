@@ -81,7 +81,7 @@ def as_stored(case: Case) -> Case:
     """The case with only the tensors that have data, each stating its storage."""
     slots = held_slots(case)
     specs = [spec and replace(spec, storage_shape=storage_shape(spec)) for spec in flatten(slots)]
-    return replace(case, tensors=regroup(slots, specs), output_indexes=())
+    return replace(case, mode="e2e", tensors=regroup(slots, specs), output_indexes=())
 
 
 def tensor_limit() -> int:

@@ -62,11 +62,13 @@ def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _softmax(x: Tensor, axes: Any = -1) -> Tensor:
-    return torch.softmax(x, *_axes(axes))
+    (dim,) = _axes(axes)
+    return torch.softmax(x, dim)
 
 
 def _log_softmax(x: Tensor, axes: Any = -1) -> Tensor:
-    return torch.log_softmax(x, *_axes(axes))
+    (dim,) = _axes(axes)
+    return torch.log_softmax(x, dim)
 
 
 def _transpose(x: Tensor, perm: Tensor) -> Tensor:

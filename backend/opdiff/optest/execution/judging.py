@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-import ml_dtypes
 import numpy as np
+import torch
 
 from opdiff.errors import InputError
 from opdiff.optest.accuracy import choose_method, compare_output
 from opdiff.optest.case import Case
 from opdiff.optest.dtypes import Array, dtype_name
-from opdiff.optest.execution.tensors import copied, outputs_of, to_torch
+from opdiff.optest.execution.tensors import copied, outputs_of, to_torch, torch_dtype
 from opdiff.optest.options import RunOptions
 from opdiff.optest.plugins import Plugin
 from opdiff.optest.results import OutputAccuracy
@@ -99,5 +99,5 @@ def _overflowed(golden: Array, actual: Array) -> Array:
         return golden
     if golden.itemsize <= actual.itemsize:
         return golden
-    beyond = np.abs(golden) > float(ml_dtypes.finfo(actual.dtype).max)
+    beyond = np.abs(golden) > torch.finfo(torch_dtype(actual.dtype.name)).max
     return np.where(beyond, np.copysign(np.inf, golden), golden).astype(golden.dtype)
