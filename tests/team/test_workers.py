@@ -7,6 +7,7 @@ import redis
 
 import opdiff as package
 from support.server import opdiff, wait_for
+from support.suites import CASES, finished, send_cases, statuses
 from support.team import job_when, start_check
 
 pytestmark = pytest.mark.xdist_group("workers")
@@ -104,3 +105,19 @@ def test_a_worker_fetches_a_snapshot_and_sends_back_its_replay(team):
         snapshot = client.upload_snapshot(example, target="one")
         assert client.replay(snapshot["id"])["devices"][0]["leak_suspects"]
     assert team.server.get(f"/jobs/{snapshot['job_id']}")["worker"] == "one"
+
+
+def test_one_host_prepares_and_another_replays(team):
+    server = team.server
+    for name in ("preparer", "replayer"):
+        team.start_worker(name)
+    prepared = finished(server, send_cases(server, CASES, target="preparer", stage="prepare"))
+    assert statuses(server, prepared) == {"right": "prepared", "wrong": "prepared", "bad": "error"}
+    team.stop_worker("preparer")
+    wanted = {"target": "replayer", "device_kind": "cpu", "stage": "replay"}
+    replayed = finished(
+        server, server.api.post(f"/suites/{prepared['id']}/again", json=wanted).json()
+    )
+    assert replayed["worker"] == "replayer"
+    assert statuses(server, replayed) == {"right": "passed", "wrong": "failed", "bad": "error"}
+    team.stop_worker("replayer")

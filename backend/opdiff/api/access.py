@@ -17,7 +17,9 @@ from opdiff.store.tokens import Role, Token
 
 PREFIX = "/api/v1"
 COOKIE = "opdiff_token"
-_UPLOAD_PATH = re.compile(rf"{PREFIX}/(?:runs|snapshots|jobs/\d+/attempts/\d+/output)")
+_UPLOAD_PATH = re.compile(
+    rf"{PREFIX}/(?:runs|snapshots|suites|suites/import|jobs/\d+/attempts/\d+/output)"
+)
 _MAX_JSON_BYTES = 64 << 20
 _MAX_SIGN_IN_BYTES = 4096
 _GRANTS: dict[Role, set[Role]] = {

@@ -17,9 +17,11 @@ from opdiff.api import (
     replays,
     runs,
     snapshots,
+    suites,
     worker_protocol,
 )
 from opdiff.api.deps import PagingDep, State, compare_view, run_view
+from opdiff.api.op_tests import op_test_routes
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
 from opdiff.api.replies import Health, Problem, TableInfo
@@ -97,6 +99,9 @@ def create_app(store: Store | None) -> FastAPI:
         projects.router,
         snapshots.router,
         replays.router,
+        suites.router,
+        op_test_routes("/runs/{run_id}", "run", run_view),
+        op_test_routes("/compare/{base}/{candidate}", "compare", compare_view),
         jobs.router,
         worker_protocol.router,
         auth.router,

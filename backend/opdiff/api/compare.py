@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from opdiff.api.deps import CompareViewDep, Number, PagingDep, StateDep, StepNumber, View
 from opdiff.api.replies import CallPage, CallPair, Chart, StoredDiff
+from opdiff.api.uploads import attachment
 from opdiff.compare.calls import pair_calls
 from opdiff.compare.diff import SIDE_NAMES, DiffOptions, explain
 from opdiff.compare.verdict import Gate, parse_threshold
@@ -113,7 +114,7 @@ def download_report(view: CompareViewDep, diff: DiffDep, format: ReportFormat = 
     return Response(
         content,
         media_type=MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
+        headers=attachment(name),
     )
 
 

@@ -8,13 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from opdiff.api.deps import MAX_ID, Id, Number, PagingDep, StateDep
 from opdiff.store.jobs import DEFAULT_TIMEOUT_S
 from opdiff.store.records import Job, JobLog, JobState, Page
-from opdiff.store.workers import WORKER_NAME, Worker
+from opdiff.store.workers import Target, Worker
 
 router = APIRouter(tags=["jobs"])
 _WEEK_SECONDS = 7 * 24 * 3600
-Target = Annotated[
-    str, Field(pattern=WORKER_NAME, description="`cpu`, `cuda`, `npu`, or a worker's name.")
-]
 Timeout = Annotated[
     float, Field(gt=0, le=_WEEK_SECONDS, description="For each attempt, from its start.")
 ]
@@ -43,7 +40,7 @@ class Retry(BaseModel):
 
 @router.post("/jobs", status_code=201)
 def create_job(state: StateDep, wanted: JobRequest) -> Job:
-    """Start a job. The other kinds are started under `/runs` and `/snapshots`."""
+    """Start a job. The other kinds are started under `/runs`, `/snapshots` and `/suites`."""
     job = state.store.jobs.create(
         wanted.kind, wanted.target, wanted.inputs.model_dump(), timeout_s=wanted.timeout_s
     )

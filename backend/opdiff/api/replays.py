@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 
 from opdiff.api.deps import MAX_ID, Id, Number, PagingDep, StateDep
 from opdiff.api.replies import Chart
+from opdiff.api.uploads import attachment
 from opdiff.errors import NotFoundError
 from opdiff.memory import stacks, views
 from opdiff.memory.export import export_range
@@ -141,9 +142,10 @@ def export_events(
     """A range of events as a snapshot that PyTorch's own viewer opens."""
     low, high = ledger.span(start, end)
     name = f"snapshot-{snapshot_id}-events-{max(low, 0)}-{high}.pickle"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(
-        export_range(ledger, low, high), media_type="application/octet-stream", headers=headers
+        export_range(ledger, low, high),
+        media_type="application/octet-stream",
+        headers=attachment(name),
     )
 
 

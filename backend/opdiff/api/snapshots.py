@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict
 from starlette.concurrency import run_in_threadpool
 
 from opdiff.api.deps import Id, Number, PagingDep, StateDep
-from opdiff.api.jobs import Target
 from opdiff.api.replies import Chart
 from opdiff.api.uploads import labels_from, receive_upload, stored_file, upload_form
 from opdiff.errors import NotFoundError
@@ -15,8 +14,9 @@ from opdiff.memory.ledger import choose_device
 from opdiff.memory.what_if import WhatIf
 from opdiff.memory.what_if_settings import WhatIfSettings
 from opdiff.report import memory_figures
-from opdiff.store.records import Job, Page
-from opdiff.store.snapshots import WHAT_IF, Index, Snapshot, SnapshotLabels
+from opdiff.store.records import Index, Job, Page
+from opdiff.store.snapshots import WHAT_IF, Snapshot, SnapshotLabels
+from opdiff.store.workers import Target
 
 router = APIRouter(prefix="/snapshots", tags=["snapshots"])
 

@@ -130,7 +130,9 @@ def upload_form(labels: type[BaseModel] | None, what: str) -> dict[str, Any]:
     """The OpenAPI description of a form that we parse ourselves."""
     fields = labels.model_json_schema()["properties"] if labels else {}
     file = {"type": "array", "items": {"type": "string", "format": "binary"}, "description": what}
-    properties = {"file": file} | {name: field["anyOf"][0] for name, field in fields.items()}
+    properties = {"file": file} | {
+        name: field.get("anyOf", [field])[0] for name, field in fields.items()
+    }
     schema = {"type": "object", "required": ["file"], "properties": properties}
     return {
         "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
@@ -147,10 +149,15 @@ def labels_from(kind: type[M], fields: dict[str, list[str]]) -> M:
         raise RequestValidationError(error.errors()) from error
 
 
+def attachment(name: str) -> dict[str, str]:
+    """For names that we make ourselves."""
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 def stored_file(path: Path, name: str) -> FileResponse:
     """An upload as it came; a folder comes as a zip."""
     with path.open("rb") as file:
-        lacks_suffix = file.read(2) == b"PK" and not name.lower().endswith(".zip")
+        lacks_suffix = file.read(2) == b"PK" and not name.lower().endswith((".zip", ".xlsx"))
     return FileResponse(
         path, media_type="application/octet-stream", filename=name + ".zip" * lacks_suffix
     )

@@ -32,7 +32,7 @@ def _sort(view: View, chosen: str | None, default: str) -> str:
     return chosen or (default.replace(".abs_delta", ".base") if view.single else default)
 
 
-def _row_index(view: View, node_id: str) -> int:
+def row_index(view: View, node_id: str) -> int:
     index = view.comparison.tree.index_of.get(node_id)
     if index is None:
         raise NotFoundError(f"The tree has no row {node_id[:40]!r} for these ranks and steps.")
@@ -53,7 +53,7 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
         order: Order = "desc",
     ) -> TreePage:
         """The children of one row of the folded tree, with figures per step."""
-        tree, index = view.comparison.tree, _row_index(view, parent)
+        tree, index = view.comparison.tree, row_index(view, parent)
         sort = _sort(view, sort, tree.grid.default_sort)
         rows = tree.children(index, sort, order).tolist()
         page = paging.page([_shown(view, tree.row(row)) for row in paging.cut(rows)], len(rows))
@@ -82,7 +82,7 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
     @router.get("/tree/{node_id}", name=f"get_{subject}_node")
     def node_details(view: Annotated[View, Depends(find_view)], node_id: str) -> NodeDetails:
         """One row with its path, inputs, kernels, modules and stack."""
-        details = view.comparison.details(_row_index(view, node_id))
+        details = view.comparison.details(row_index(view, node_id))
         for row in (details.row, *details.path):
             _shown(view, row)
         details.candidate = None if view.single else details.candidate

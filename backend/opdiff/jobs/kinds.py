@@ -16,5 +16,6 @@ KINDS = {
     "ingest": Kind("opdiff.jobs.ingest", needs_database=True),
     "device_check": Kind("opdiff.jobs.device_check", takes_free_devices=True),
     "replay": Kind("opdiff.jobs.replay"),
+    "optest": Kind("opdiff.jobs.optest"),
     "what_if": Kind("opdiff.jobs.replay"),
 }

@@ -21,16 +21,16 @@ def lanes(host: Host, analysis_slots: int) -> dict[str, list[str]]:
 
 
 def lane_for(job: Job, worker: Worker) -> str | None:
-    """`None` when the job is not for this worker. By name, a job goes to its accelerator."""
+    """`None` when the job is not for this worker. By name, the accelerator is the default."""
     has = lanes(worker.host, worker.analysis_slots)
     if KINDS[job.kind].needs_database:
         wanted = [ANALYSIS]
+    elif job.target in DEVICE_KINDS:
+        wanted = [job.target]
+    elif job.target == worker.name:
+        wanted = [kind] if (kind := job.inputs.get("device_kind")) else [*reversed(DEVICE_KINDS)]
     else:
-        wanted = (
-            [*reversed(DEVICE_KINDS)]
-            if job.target == worker.name
-            else [job.target] * (job.target in DEVICE_KINDS)
-        )
+        wanted = []
     return next((lane for lane in wanted if lane in has), None)
 
 

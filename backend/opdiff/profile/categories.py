@@ -45,6 +45,8 @@ _NOISE = re.compile(
 _FUNCTOR = re.compile(
     r"\w*(?:Functor|_kernel_cuda|_kernel_impl|_kernel|_scalar|Ops|Epilogue)\w*|cutlass_\w+"
 )
+_TENSILE = re.compile(r"(Cijk_[A-Za-z]+_[A-Za-z]+)_.*?(MT\d+x\d+x\d+)")
+"""AMD's GEMMs spell out dozens of tuning choices. Layout and tile tell them apart best."""
 _GENERIC = re.compile(r"gpu_kernel|elementwise_kernel|^(?:Binary|[AB]Unary)Functor$|TensorList")
 
 
@@ -67,6 +69,8 @@ def short_kernel_name(name: str) -> str:
     """`vectorized_elementwise_kernel[MulFunctor]` for 300 characters of C++ templates."""
     if name.startswith(("Memcpy", "Memset")):
         return name
+    if tensile := _TENSILE.match(name):
+        return f"{tensile[1]}[{tensile[2]}]"
     plain = _NOISE.sub("", name[:2000])
     function = re.split(r"[<(]", plain, maxsplit=1)[0].strip()
     details = (

@@ -14,7 +14,7 @@ from opdiff.store.database import Database, storable
 from opdiff.store.paging import page_of
 from opdiff.store.records import Job, JobLog, Outcome, Page
 from opdiff.store.run_state import follow_job
-from opdiff.store.schema import jobs, now, runs, snapshots
+from opdiff.store.schema import jobs, now, runs, snapshots, suites
 
 INGEST = "ingest"
 MAX_CRASHES = 3
@@ -22,11 +22,13 @@ DEFAULT_TIMEOUT_S = 6 * 3600.0
 LOG_CHARACTERS = 1_000_000
 _JOBS = sa.select(
     *(column for column in jobs.c if column.name != "log"),
-    sa.func.coalesce(runs.c.file_name, snapshots.c.file_name).label("file_name"),
+    sa.func.coalesce(runs.c.file_name, snapshots.c.file_name, suites.c.file_name).label(
+        "file_name"
+    ),
 ).select_from(
-    jobs.outerjoin(runs, runs.c.id == jobs.c.run_id).outerjoin(
-        snapshots, snapshots.c.id == jobs.c.snapshot_id
-    )
+    jobs.outerjoin(runs, runs.c.id == jobs.c.run_id)
+    .outerjoin(snapshots, snapshots.c.id == jobs.c.snapshot_id)
+    .outerjoin(suites, suites.c.id == jobs.c.suite_id)
 )
 _QUEUE_HEAD = 256
 _RESET = {"progress": 0.0, "message": ""}

@@ -23,6 +23,7 @@ def _project_name(name: str) -> str:
 
 
 Label = Annotated[str, Field(max_length=300), AfterValidator(storable), AfterValidator(str.strip)]
+Index = Annotated[int, Field(ge=0, lt=2**31)]
 Notes = Annotated[str, Field(max_length=100_000), AfterValidator(storable)]
 
 
@@ -114,6 +115,7 @@ class Job(BaseModel):
     inputs: dict[str, Any]
     run_id: int | None
     snapshot_id: int | None
+    suite_id: int | None
     state: JobState
     attempt: int
     progress: float

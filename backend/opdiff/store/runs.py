@@ -107,7 +107,7 @@ class Runs:
         return self.get(run_id)
 
     def delete(self, run_id: int) -> None:
-        """The run is gone at once. `purge_ranks` then frees its rows; its snapshots stay."""
+        """The run is gone at once. `purge_ranks` then frees its rows; snapshots and suites stay."""
         run = self.get(run_id)
         with self._database.write() as connection:
             connection.execute(jobs.delete().where(jobs.c.run_id == run_id))

@@ -101,6 +101,29 @@ jobs = _numbered(
     sa.Column("device", sa.Text),
     sa.Column("snapshot_id", sa.Integer, index=True),
     sa.Column("output_hash", sa.Text, index=True),
+    sa.Column("suite_id", sa.Integer, index=True),
+)
+
+suites = _numbered(
+    "suites",
+    _required("name", sa.Text),
+    sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id", ondelete="SET NULL"), index=True),
+    _required("created_at", UtcTime),
+    _required("file_name", sa.Text),
+    _required("file_hash", sa.Text, index=True),
+    sa.Column("job_id", sa.Integer),
+    sa.Column("outcome", sa.JSON(none_as_null=True)),
+)
+
+case_results = sa.Table(
+    "case_results",
+    metadata,
+    sa.Column(
+        "suite_id", sa.Integer, sa.ForeignKey("suites.id", ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
+    *(_required(name, sa.Text) for name in ("op", "status", "search_text")),
+    _required("result", sa.JSON),
 )
 
 snapshots = _numbered(
@@ -212,6 +235,6 @@ allocations = _per_rank(
     _required("bytes", sa.BigInteger),
 )
 
-FILE_COLUMNS = (runs.c.file_hash, snapshots.c.file_hash, jobs.c.output_hash)
+FILE_COLUMNS = (runs.c.file_hash, snapshots.c.file_hash, suites.c.file_hash, jobs.c.output_hash)
 """A stored file is kept while any of these names it."""
 RANK_TABLES = (digests, strings, inputs, stacks, modules, ops, kernels, allocations)

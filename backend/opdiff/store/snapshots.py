@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -13,7 +13,7 @@ from opdiff.store.database import Database, storable
 from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import insert_job
 from opdiff.store.paging import page_of
-from opdiff.store.records import Label, Notes, Page, RunStatus
+from opdiff.store.records import Index, Label, Notes, Page, RunStatus
 from opdiff.store.run_state import STATUS_OF_STATE
 from opdiff.store.schema import jobs, now, runs, snapshots
 
@@ -25,7 +25,6 @@ _SNAPSHOTS = sa.select(
     jobs.c.result.label("devices"),
     *(jobs.c[name] for name in ("progress", "message", "error")),
 ).join(jobs, jobs.c.id == snapshots.c.job_id)
-Index = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class SnapshotLabels(BaseModel):

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from opdiff.errors import InputError
+from opdiff.optest.bundle import read_results
 from opdiff.settings import Settings
 from opdiff.store.database import Database
 from opdiff.store.events import Events
@@ -14,6 +15,7 @@ from opdiff.store.projects import Projects
 from opdiff.store.records import Job, Run
 from opdiff.store.runs import Runs
 from opdiff.store.snapshots import Snapshot, Snapshots
+from opdiff.store.suites import Suite, Suites
 from opdiff.store.tokens import Tokens
 from opdiff.store.workers import Workers
 
@@ -40,6 +42,7 @@ class Store:
         self.jobs = Jobs(self.database)
         self.projects = Projects(self.database)
         self.snapshots = Snapshots(self.database, self.files)
+        self.suites = Suites(self.database, self.files)
         self.tokens = Tokens(self.database)
         self.workers = Workers(self.database)
         self.events = Events(self.database)
@@ -47,9 +50,11 @@ class Store:
     def job_file(self, job: Job) -> tuple[Path, str] | None:
         """The file that a job works on, and its name."""
         if job.run_id is not None:
-            found: Run | Snapshot = self.runs.get(job.run_id)
+            found: Run | Snapshot | Suite = self.runs.get(job.run_id)
         elif job.snapshot_id is not None:
             found = self.snapshots.get(job.snapshot_id)
+        elif job.suite_id is not None:
+            found = self.suites.get(job.suite_id)
         else:
             return None
         return self.files.path(found.file_hash), found.file_name
@@ -57,6 +62,10 @@ class Store:
     def keep_output(self, job: Job, output: Upload) -> None:
         with self.files.keeping(output):
             self.files.drop_unused(self.jobs.name_output(job.id, job.attempt, output.sha256))
+            if job.suite_id is not None:
+                self.suites.store_results(
+                    job.suite_id, read_results(self.files.path(output.sha256))
+                )
 
     def close(self) -> None:
         self.database.engine.dispose()

@@ -15,6 +15,9 @@ DeviceKind = Literal["cpu", "cuda", "npu"]
 SERVER = "server"
 """The name under which the server runs jobs itself."""
 WORKER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+Target = Annotated[
+    str, Field(pattern=WORKER_NAME, description="`cpu`, `cuda`, `npu`, or a worker's name.")
+]
 SILENT_SECONDS = 15.0
 """A worker or an attempt with no heartbeat for this long is taken for dead."""
 

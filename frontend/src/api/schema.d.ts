@@ -929,6 +929,243 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/suites": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Suites
+         * @description Newest first.
+         */
+        get: operations["list_suites"];
+        put?: never;
+        /**
+         * Upload Suite
+         * @description Run a file of cases. Poll the suite until it is `ready` or `failed`.
+         */
+        post: operations["upload_suite"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Import Suite */
+        post: operations["import_suite"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Suite */
+        get: operations["get_suite"];
+        put?: never;
+        post?: never;
+        /** Delete Suite */
+        delete: operations["delete_suite"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/again": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run Suite Again
+         * @description The same cases as a new suite. The stage `replay` uses this suite's prepared data.
+         */
+        post: operations["run_suite_again"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/cases": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Cases
+         * @description In file order.
+         */
+        get: operations["list_cases"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/cases/{position}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Case */
+        get: operations["get_case"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/data": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Data
+         * @description Stored data as a zip in TTK's layout: of the case at `position`, else of every case.
+         */
+        get: operations["download_data"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Suite
+         * @description The file that the suite was made from.
+         */
+        get: operations["download_suite"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Suite */
+        get: operations["export_suite"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/suites/{suite_id}/compare/{candidate_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Compare Suite Results
+         * @description Cases paired by name: the newly failing, the fixed and the slower first.
+         */
+        get: operations["compare_suite_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/op-tests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Op Tests
+         * @description Each op's latest result among the run's suites.
+         */
+        get: operations["list_op_tests"];
+        put?: never;
+        /**
+         * Test Run Ops
+         * @description Build cases from the recorded shapes, dtypes, strides and scalars, and run them.
+         */
+        post: operations["test_run_ops"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/{base}/{candidate}/op-tests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Test Compare Ops
+         * @description Build cases from the recorded shapes, dtypes, strides and scalars, and run them.
+         */
+        post: operations["test_compare_ops"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/jobs": {
         parameters: {
             query?: never;
@@ -944,7 +1181,7 @@ export interface paths {
         put?: never;
         /**
          * Create Job
-         * @description Start a job. The other kinds are started under `/runs` and `/snapshots`.
+         * @description Start a job. The other kinds are started under `/runs`, `/snapshots` and `/suites`.
          */
         post: operations["create_job"];
         delete?: never;
@@ -1360,6 +1597,69 @@ export interface components {
             base: components["schemas"]["Op"] | null;
             candidate: components["schemas"]["Op"] | null;
         };
+        /** CaseChange */
+        CaseChange: {
+            /** Name */
+            name: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "newly_failing" | "fixed" | "slower" | "faster" | "changed" | "added" | "removed" | "same";
+            base: components["schemas"]["CaseResult"] | null;
+            candidate: components["schemas"]["CaseResult"] | null;
+            /** Delta Us */
+            delta_us?: number | null;
+            /** Delta Percent */
+            delta_percent?: number | null;
+        };
+        /** CaseResult */
+        CaseResult: {
+            /** Name */
+            name: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "passed" | "failed" | "not_compared" | "prepared" | "skipped" | "unsupported" | "error";
+            /**
+             * Message
+             * @default
+             */
+            message: string;
+            /**
+             * Api
+             * @default
+             */
+            api: string;
+            /**
+             * Op
+             * @default
+             */
+            op: string;
+            /**
+             * Inputs
+             * @default
+             */
+            inputs: string;
+            /**
+             * Via
+             * @default pytorch
+             * @enum {string}
+             */
+            via: "pytorch" | "pytorch_equivalent" | "ttk" | "imported";
+            /** Line */
+            line?: number | null;
+            /** Accuracy */
+            accuracy?: components["schemas"]["OutputAccuracy"][];
+            timing?: components["schemas"]["Timing"] | null;
+            /** Peak Memory Bytes */
+            peak_memory_bytes?: number | null;
+            /** Deterministic */
+            deterministic?: boolean | null;
+            /** Data Folder */
+            data_folder?: string | null;
+        };
         /** Cause */
         Cause: {
             /**
@@ -1708,6 +2008,13 @@ export interface components {
             /** Log */
             log: string;
         };
+        /** HistogramBin */
+        HistogramBin: {
+            /** Label */
+            label: string;
+            /** Count */
+            count: number;
+        };
         /** Holder */
         Holder: {
             /** Name */
@@ -1775,6 +2082,8 @@ export interface components {
             run_id: number | null;
             /** Snapshot Id */
             snapshot_id: number | null;
+            /** Suite Id */
+            suite_id: number | null;
             /**
              * State
              * @enum {string}
@@ -1908,6 +2217,13 @@ export interface components {
             /** Floor Bytes */
             floor_bytes: number[];
         };
+        /** LeftOut */
+        LeftOut: {
+            /** Name */
+            name: string;
+            /** Reason */
+            reason: string;
+        };
         /** Lifetimes */
         Lifetimes: {
             /** Start */
@@ -2017,6 +2333,103 @@ export interface components {
             /** Allocated Bytes */
             allocated_bytes: number | null;
         };
+        /**
+         * OpTest
+         * @description An op's worst status in the newest suite that tested it, with that case's time.
+         */
+        OpTest: {
+            /** Op */
+            op: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "passed" | "failed" | "not_compared" | "prepared" | "skipped" | "unsupported" | "error";
+            /** Median Us */
+            median_us: number | null;
+            /** Inputs */
+            inputs: string;
+            /** Device Name */
+            device_name: string;
+            /** Suite Id */
+            suite_id: number;
+            /** Position */
+            position: number;
+        };
+        /** OpTestRequest */
+        OpTestRequest: {
+            /**
+             * Target
+             * @description `cpu`, `cuda`, `npu`, or a worker's name.
+             * @default cpu
+             */
+            target: string;
+            /**
+             * Device Kind
+             * @description With a worker's name as the target; by default its accelerator.
+             */
+            device_kind?: ("cpu" | "cuda" | "npu") | null;
+            /**
+             * Stage
+             * @description `prepare` stores inputs and goldens; `replay` uses those of a prepared suite.
+             * @default run
+             * @enum {string}
+             */
+            stage: "run" | "prepare" | "replay";
+            /**
+             * Golden Mode
+             * @default enable
+             * @enum {string}
+             */
+            golden_mode: "enable" | "disable" | "promote";
+            /** Compare */
+            compare?: ("mixed" | "close" | "stat_rel_err" | "cosine" | "binary" | "requant" | "quant" | "cross_check") | null;
+            /**
+             * Seed
+             * @default 0
+             */
+            seed: number;
+            /**
+             * Repeats
+             * @default 10
+             */
+            repeats: number;
+            /**
+             * Determinism
+             * @default false
+             */
+            determinism: boolean;
+            /**
+             * Case Timeout S
+             * @default 300
+             */
+            case_timeout_s: number;
+            /**
+             * Node Id
+             * @description A tree row or a cause's `node_id`; by default the whole step.
+             * @default root
+             */
+            node_id: string;
+            /**
+             * Top
+             * @description How many ops: the row's own, then the heaviest below it.
+             * @default 1
+             */
+            top: number;
+            /**
+             * Shapes
+             * @description How many of each op's heaviest inputs.
+             * @default 3
+             */
+            shapes: number;
+            /**
+             * Side
+             * @description Whose inputs, in a comparison. The suite is attached to that run.
+             * @default candidate
+             * @enum {string}
+             */
+            side: "base" | "candidate";
+        };
         /** OutOfMemory */
         OutOfMemory: {
             /** Event */
@@ -2025,6 +2438,40 @@ export interface components {
             requested_bytes: number;
             /** Device Free Bytes */
             device_free_bytes: number;
+        };
+        /** OutputAccuracy */
+        OutputAccuracy: {
+            /** Output */
+            output: number;
+            /** Method */
+            method: string;
+            /** Passed */
+            passed: boolean;
+            /** Message */
+            message: string;
+            /**
+             * Dtype
+             * @default
+             */
+            dtype: string;
+            /** Shape */
+            shape?: number[];
+            /** Elements */
+            elements?: number | null;
+            /** Mismatches */
+            mismatches?: number | null;
+            /** Max Abs Error */
+            max_abs_error?: number | null;
+            /** Mean Abs Error */
+            mean_abs_error?: number | null;
+            /** Max Rel Error */
+            max_rel_error?: number | null;
+            /** Mean Rel Error */
+            mean_rel_error?: number | null;
+            /** Histogram */
+            histogram?: components["schemas"]["HistogramBin"][];
+            /** Worst */
+            worst?: components["schemas"]["WorstElement"][];
         };
         /** Page[Allocation] */
         Page_Allocation_: {
@@ -2074,6 +2521,17 @@ export interface components {
         Page_Leak_: {
             /** Items */
             items: components["schemas"]["Leak"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[OpTest] */
+        Page_OpTest_: {
+            /** Items */
+            items: components["schemas"]["OpTest"][];
             /** Total */
             total: number;
             /** Offset */
@@ -2140,6 +2598,28 @@ export interface components {
         Page_Snapshot_: {
             /** Items */
             items: components["schemas"]["Snapshot"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[StoredCase] */
+        Page_StoredCase_: {
+            /** Items */
+            items: components["schemas"]["StoredCase"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+        };
+        /** Page[Suite] */
+        Page_Suite_: {
+            /** Items */
+            items: components["schemas"]["Suite"][];
             /** Total */
             total: number;
             /** Offset */
@@ -2391,6 +2871,57 @@ export interface components {
             peak_allocated_bytes: number | null;
             detected: components["schemas"]["Detected"] | null;
         };
+        /** RunAgain */
+        RunAgain: {
+            /**
+             * Target
+             * @description `cpu`, `cuda`, `npu`, or a worker's name.
+             * @default cpu
+             */
+            target: string;
+            /**
+             * Device Kind
+             * @description With a worker's name as the target; by default its accelerator.
+             */
+            device_kind?: ("cpu" | "cuda" | "npu") | null;
+            /**
+             * Stage
+             * @description `prepare` stores inputs and goldens; `replay` uses those of a prepared suite.
+             * @default run
+             * @enum {string}
+             */
+            stage: "run" | "prepare" | "replay";
+            /**
+             * Golden Mode
+             * @default enable
+             * @enum {string}
+             */
+            golden_mode: "enable" | "disable" | "promote";
+            /** Compare */
+            compare?: ("mixed" | "close" | "stat_rel_err" | "cosine" | "binary" | "requant" | "quant" | "cross_check") | null;
+            /**
+             * Seed
+             * @default 0
+             */
+            seed: number;
+            /**
+             * Repeats
+             * @default 10
+             */
+            repeats: number;
+            /**
+             * Determinism
+             * @default false
+             */
+            determinism: boolean;
+            /**
+             * Case Timeout S
+             * @default 300
+             */
+            case_timeout_s: number;
+            /** Name */
+            name?: string | null;
+        };
         /**
          * RunLabels
          * @description What a user says about a run. In a change, a key that is left out stays as it is.
@@ -2525,6 +3056,15 @@ export interface components {
             /** Stack */
             stack: string[];
         };
+        /** StartedTests */
+        StartedTests: {
+            suite: components["schemas"]["Suite"];
+            /**
+             * Left Out
+             * @description Heavier ops that no case can be made for.
+             */
+            left_out: components["schemas"]["LeftOut"][];
+        };
         /** StepSummary */
         StepSummary: {
             /** Id */
@@ -2554,6 +3094,14 @@ export interface components {
             wall_us: number;
             /** Left Out */
             left_out: ("warm_up" | "closing" | "not_chosen") | null;
+        };
+        /** StoredCase */
+        StoredCase: {
+            /** Suite Id */
+            suite_id: number;
+            /** Position */
+            position: number;
+            result: components["schemas"]["CaseResult"];
         };
         /** StoredDiff */
         StoredDiff: {
@@ -2599,6 +3147,124 @@ export interface components {
             candidate_runs: components["schemas"]["Run"][];
             /** Url */
             url: string;
+        };
+        /** Suite */
+        Suite: {
+            /** Id */
+            id: number;
+            /**
+             * Status
+             * @description `ready` once it has run, whatever its cases found.
+             * @enum {string}
+             */
+            status: "queued" | "processing" | "ready" | "failed";
+            /** Progress */
+            progress: number;
+            /** Message */
+            message: string;
+            /** Error */
+            error: string | null;
+            /** Name */
+            name: string;
+            /** Run Id */
+            run_id: number | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** File Name */
+            file_name: string;
+            /** File Hash */
+            file_hash: string;
+            /**
+             * Job Id
+             * @description Null for results imported from TTK.
+             */
+            job_id: number | null;
+            /** Worker */
+            worker: string | null;
+            options: components["schemas"]["SuiteOptions"] | null;
+            outcome: components["schemas"]["SuiteOutcome"] | null;
+        };
+        /** SuiteChanges */
+        SuiteChanges: {
+            /** Items */
+            items: components["schemas"]["CaseChange"][];
+            /** Total */
+            total: number;
+            /** Offset */
+            offset: number;
+            /** Limit */
+            limit: number;
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+        };
+        /** SuiteOptions */
+        SuiteOptions: {
+            /**
+             * Target
+             * @description `cpu`, `cuda`, `npu`, or a worker's name.
+             * @default cpu
+             */
+            target: string;
+            /**
+             * Device Kind
+             * @description With a worker's name as the target; by default its accelerator.
+             */
+            device_kind?: ("cpu" | "cuda" | "npu") | null;
+            /**
+             * Stage
+             * @description `prepare` stores inputs and goldens; `replay` uses those of a prepared suite.
+             * @default run
+             * @enum {string}
+             */
+            stage: "run" | "prepare" | "replay";
+            /**
+             * Golden Mode
+             * @default enable
+             * @enum {string}
+             */
+            golden_mode: "enable" | "disable" | "promote";
+            /** Compare */
+            compare?: ("mixed" | "close" | "stat_rel_err" | "cosine" | "binary" | "requant" | "quant" | "cross_check") | null;
+            /**
+             * Seed
+             * @default 0
+             */
+            seed: number;
+            /**
+             * Repeats
+             * @default 10
+             */
+            repeats: number;
+            /**
+             * Determinism
+             * @default false
+             */
+            determinism: boolean;
+            /**
+             * Case Timeout S
+             * @default 300
+             */
+            case_timeout_s: number;
+        };
+        /** SuiteOutcome */
+        SuiteOutcome: {
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+            /** Device */
+            device: string;
+            /** Device Name */
+            device_name: string;
+            /** Versions */
+            versions: {
+                [key: string]: string;
+            };
         };
         /** Summary */
         Summary: {
@@ -2681,6 +3347,21 @@ export interface components {
             values: {
                 [key: string]: components["schemas"]["Cell"];
             };
+        };
+        /** Timing */
+        Timing: {
+            /** Median Us */
+            median_us: number;
+            /** Method */
+            method: string;
+            /** Min Us */
+            min_us?: number | null;
+            /** Max Us */
+            max_us?: number | null;
+            /** Spread Us */
+            spread_us?: number | null;
+            /** Repeats */
+            repeats?: number | null;
         };
         /** Token */
         Token: {
@@ -2882,6 +3563,17 @@ export interface components {
             analysis_slots: number;
             /** Running */
             running: components["schemas"]["Assignment"][];
+        };
+        /** WorstElement */
+        WorstElement: {
+            /** Index */
+            index: number[];
+            /** Actual */
+            actual: string;
+            /** Golden */
+            golden: string;
+            /** Abs Error */
+            abs_error: number | null;
         };
     };
     responses: never;
@@ -4980,6 +5672,571 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Chart"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_suites: {
+        parameters: {
+            query?: {
+                run_id?: number | null;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Suite_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** @description Cases as TTK's CSV, xlsx or JSON. */
+                    file: string[];
+                    /**
+                     * Target
+                     * @description `cpu`, `cuda`, `npu`, or a worker's name.
+                     * @default cpu
+                     */
+                    target?: string;
+                    /** @enum {string} */
+                    device_kind?: "cpu" | "cuda" | "npu";
+                    /**
+                     * Stage
+                     * @description `prepare` stores inputs and goldens; `replay` uses those of a prepared suite.
+                     * @default run
+                     * @enum {string}
+                     */
+                    stage?: "run" | "prepare" | "replay";
+                    /**
+                     * Golden Mode
+                     * @default enable
+                     * @enum {string}
+                     */
+                    golden_mode?: "enable" | "disable" | "promote";
+                    /** @enum {string} */
+                    compare?: "mixed" | "close" | "stat_rel_err" | "cosine" | "binary" | "requant" | "quant" | "cross_check";
+                    /**
+                     * Seed
+                     * @default 0
+                     */
+                    seed?: number;
+                    /**
+                     * Repeats
+                     * @default 10
+                     */
+                    repeats?: number;
+                    /**
+                     * Determinism
+                     * @default false
+                     */
+                    determinism?: boolean;
+                    /**
+                     * Case Timeout S
+                     * @default 300
+                     */
+                    case_timeout_s?: number;
+                    name?: string;
+                    run_id?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Suite"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    import_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** @description A result CSV that TTK wrote. */
+                    file: string[];
+                    name?: string;
+                    run_id?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Suite"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Suite"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    run_suite_again: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunAgain"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Suite"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_cases: {
+        parameters: {
+            query?: {
+                status?: ("passed" | "failed" | "not_compared" | "prepared" | "skipped" | "unsupported" | "error")[] | null;
+                /** @description Words that must all appear, in any letter case. */
+                search?: string;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StoredCase_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_case: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                suite_id: number;
+                position: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredCase"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_data: {
+        parameters: {
+            query?: {
+                position?: number | null;
+            };
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_suite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_suite: {
+        parameters: {
+            query?: {
+                format?: "csv" | "junit";
+            };
+            header?: never;
+            path: {
+                suite_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compare_suite_results: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                suite_id: number;
+                candidate_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SuiteChanges"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_op_tests: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_OpTest_"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_run_ops: {
+        parameters: {
+            query?: {
+                /** @description `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. `file` gives totals of the whole file instead of means per step. */
+                steps?: string;
+                rank?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OpTestRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StartedTests"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_compare_ops: {
+        parameters: {
+            query?: {
+                base_rank?: number | null;
+                candidate_rank?: number | null;
+                base_device?: number | null;
+                candidate_device?: number | null;
+                /** @description For both sides: `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. */
+                steps?: string;
+                base_steps?: string | null;
+                candidate_steps?: string | null;
+                /** @description A JSON object such as {"my::fused": "aten::add"}. */
+                name_map?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`. */
+                base: string;
+                /** @description A run id, or several with commas. */
+                candidate: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OpTestRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StartedTests"];
                 };
             };
             /** @description Client Error */

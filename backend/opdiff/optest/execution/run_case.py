@@ -29,6 +29,10 @@ from opdiff.optest.slots import as_stored, declared_outputs, flatten, held_slots
 from opdiff.optest.stored_data import StoredData, read_case, write_case
 
 _MESSAGE_LENGTH = 1000
+_DEFAULTS_USED = (
+    "The profile lacks the value of a scalar argument, so its default was used. "
+    "The time may differ from the profiled call's."
+)
 
 
 def run_case(case: Case, options: RunOptions, device: Device, plugins: Plugins) -> Reply:
@@ -113,6 +117,8 @@ def _run(
             case, options, plugin, outputs, goldens, lambda: references.third_party(data)
         )
     _conclude(result, references.why_no_golden(), bool(options.replay_from))
+    if any(given.type.startswith("Scalar") and not given.text for given in case.recorded or ()):
+        result.message = f"{result.message} {_DEFAULTS_USED}".strip()
     if result.status == "failed" and options.keep_failed_in:
         try:
             result.data_folder = write_case(options.keep_failed_in, case.name, data, outputs)

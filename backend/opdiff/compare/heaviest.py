@@ -1,0 +1,57 @@
+"""The ops that cost one side the most, with the inputs that they cost it on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from opdiff.compare.tree import Tree
+from opdiff.profile.model import Inputs, OpKind
+
+
+@dataclass
+class HeavyOp:
+    name: str
+    inputs: list[Inputs]
+    """The heaviest first."""
+
+
+def heaviest_ops(tree: Tree, index: int, row: int = 0) -> list[HeavyOp]:
+    """Side `index`'s ops at and below a row, by own device time, or host time without a device.
+
+    The row's own op comes first. A launch op's time counts toward the op that called it.
+    """
+    side, rows = tree.sides[index], tree.alignment.rows
+    digest, size = side.digest, len(side.digest.sites)
+    if digest.has_device:
+        time = side.mean(side.work.site, size, side.work.step, side.work.time)
+    else:
+        time = side.mean(side.host.site, size, side.host.step, side.host.host_self)
+    row = row if row < len(rows) else tree.parent[row]
+    below = np.zeros(len(rows) + 1, bool)  # the spare slot is for sites outside the chosen steps
+    below[row] = True
+    for child in range(row + 1, len(rows)):
+        below[child] = below[tree.parent[child]]
+
+    def caller(node: int) -> int:
+        while digest.nodes.kind[node] == OpKind.LAUNCH:
+            node = int(digest.nodes.parent[node])
+        return node
+
+    weights: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for site in np.flatnonzero(below[tree.site_rows[index]]).tolist():
+        node = caller(int(digest.sites.node[site]))
+        if digest.nodes.kind[node] == OpKind.OP:
+            weights[side.node_names[node]][int(digest.sites.inputs[site])] += float(time[site])
+    own = {side.node_names[caller(node)] for node in rows[row].nodes[index]}
+    ranked = sorted(weights, key=lambda name: (name not in own, -sum(weights[name].values())))
+    return [
+        HeavyOp(
+            name,
+            [
+                digest.inputs[key]
+                for key in sorted(weights[name], key=weights[name].__getitem__, reverse=True)
+            ],
+        )
+        for name in ranked
+    ]

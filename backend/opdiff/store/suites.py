@@ -1,0 +1,286 @@
+"""Suites of operator tests, and each case's result."""
+
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict, Field
+
+from opdiff.errors import ConflictError, NotFoundError
+from opdiff.optest.options import GoldenMode, Method
+from opdiff.optest.results import CaseResult, Status, SuiteResult
+from opdiff.store.database import Database, storable
+from opdiff.store.files import Files, Upload
+from opdiff.store.jobs import insert_job
+from opdiff.store.paging import page_of
+from opdiff.store.records import Page, RunStatus
+from opdiff.store.run_state import STATUS_OF_STATE
+from opdiff.store.schema import case_results, jobs, now, runs, suites
+from opdiff.store.workers import DeviceKind, Target
+
+OPTEST = "optest"
+Stage = Literal["run", "prepare", "replay"]
+_WORST_FIRST: tuple[Status, ...] = ("failed", "error", "unsupported", "not_compared", "passed")
+_SUITES = sa.select(
+    suites,
+    sa.case(STATUS_OF_STATE, value=jobs.c.state, else_="ready").label("status"),
+    sa.func.coalesce(jobs.c.progress, 1.0).label("progress"),
+    sa.func.coalesce(jobs.c.message, "").label("message"),
+    jobs.c.inputs.label("options"),
+    *(jobs.c[name] for name in ("error", "worker", "output_hash")),
+).outerjoin(jobs, jobs.c.id == suites.c.job_id)
+
+
+class SuiteOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    target: Target = "cpu"
+    device_kind: DeviceKind | None = Field(
+        None, description="With a worker's name as the target; by default its accelerator."
+    )
+    stage: Stage = Field(
+        "run",
+        description="`prepare` stores inputs and goldens; `replay` uses those of a prepared suite.",
+    )
+    golden_mode: GoldenMode = "enable"
+    compare: Method | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    repeats: Annotated[int, Field(ge=1, le=10_000)] = 10
+    determinism: bool = False
+    case_timeout_s: Annotated[float, Field(gt=0, le=86_400)] = 300
+
+
+class SuiteOutcome(BaseModel):
+    counts: dict[Status, int]
+    device: str
+    device_name: str
+    versions: dict[str, str]
+
+
+class Suite(BaseModel):
+    id: int
+    status: RunStatus = Field(description="`ready` once it has run, whatever its cases found.")
+    progress: float
+    message: str
+    error: str | None
+    name: str
+    run_id: int | None
+    created_at: datetime
+    file_name: str
+    file_hash: str
+    job_id: int | None = Field(description="Null for results imported from TTK.")
+    worker: str | None
+    options: SuiteOptions | None
+    outcome: SuiteOutcome | None
+
+
+class StoredCase(BaseModel):
+    suite_id: int
+    position: int
+    result: CaseResult
+
+
+class OpTest(BaseModel):
+    """An op's worst status in the newest suite that tested it, with that case's time."""
+
+    op: str
+    status: Status
+    median_us: float | None
+    inputs: str
+    device_name: str
+    suite_id: int
+    position: int
+
+
+class Suites:
+    def __init__(self, database: Database, files: Files) -> None:
+        self._database, self._files = database, files
+
+    def create(
+        self, upload: Upload, name: str | None, run_id: int | None, work: SuiteOptions | SuiteResult
+    ) -> Suite:
+        """Keep the file, and either queue its cases or store results that were found elsewhere."""
+        with self._files.keeping(upload), self._database.write() as connection:
+            suite_id = _insert(connection, name or upload.name, run_id, upload.name, upload.sha256)
+            if isinstance(work, SuiteOptions):
+                _queue(connection, suite_id, work)
+            else:
+                _store(connection, suite_id, work)
+        return self.get(suite_id)
+
+    def run_again(self, suite_id: int, name: str | None, options: SuiteOptions) -> Suite:
+        """A new suite with the same cases; for a replay, also with this one's prepared data."""
+        earlier = self.get(suite_id)
+        if earlier.options is None:
+            raise ConflictError(
+                f"Suite {suite_id} holds imported results and no cases. Upload its case file."
+            )
+        sha256, stage = earlier.file_hash, earlier.options.stage
+        if options.stage == "replay" and stage == "prepare":
+            sha256 = self.bundle(suite_id).name
+        elif (options.stage == "replay") != (stage == "replay"):
+            raise ConflictError(
+                "Only a prepared suite can be replayed, and a replay can only be replayed again."
+            )
+        with self._database.write() as connection:
+            new_id = _insert(
+                connection, name or earlier.name, earlier.run_id, earlier.file_name, sha256
+            )
+            _queue(connection, new_id, options)
+        return self.get(new_id)
+
+    def get(self, suite_id: int) -> Suite:
+        return Suite(**self._row(suite_id)._asdict())
+
+    def find(self, offset: int, limit: int, run_id: int | None = None) -> Page[Suite]:
+        query = _SUITES if run_id is None else _SUITES.where(suites.c.run_id == run_id)
+        with self._database.read() as connection:
+            return page_of(connection, query.order_by(suites.c.id.desc()), Suite, offset, limit)
+
+    def delete(self, suite_id: int) -> None:
+        row = self._row(suite_id)
+        with self._database.write() as connection:
+            connection.execute(jobs.delete().where(jobs.c.suite_id == suite_id))
+            connection.execute(suites.delete().where(suites.c.id == suite_id))
+        self._files.drop_unused(row.file_hash, row.output_hash)
+
+    def store_results(self, suite_id: int, result: SuiteResult) -> None:
+        with self._database.write() as connection:
+            _store(connection, suite_id, result)
+
+    def bundle(self, suite_id: int) -> Path:
+        if (sha256 := self._ready(suite_id).output_hash) is None:
+            raise NotFoundError(f"Suite {suite_id} has no stored data.")
+        return self._files.path(sha256)
+
+    def cases(
+        self,
+        suite_id: int,
+        offset: int,
+        limit: int,
+        statuses: list[Status] | None = None,
+        search: str = "",
+    ) -> Page[StoredCase]:
+        query = sa.select(case_results).where(case_results.c.suite_id == self._ready(suite_id).id)
+        if statuses:
+            query = query.where(case_results.c.status.in_(statuses))
+        for word in storable(search).casefold().split():
+            query = query.where(case_results.c.search_text.contains(word, autoescape=True))
+        with self._database.read() as connection:
+            return page_of(
+                connection, query.order_by(case_results.c.position), StoredCase, offset, limit
+            )
+
+    def case(self, suite_id: int, position: int) -> StoredCase:
+        if found := self.cases(suite_id, position, 1).items:
+            return found[0]
+        raise NotFoundError(f"Suite {suite_id} has no case at position {position}.")
+
+    def result(self, suite_id: int) -> SuiteResult:
+        outcome = self._ready(suite_id).outcome or {}
+        cases = [case.result for case in self.cases(suite_id, 0, 2**31 - 1).items]
+        return SuiteResult(
+            cases, **{key: value for key, value in outcome.items() if key != "counts"}
+        )
+
+    def latest_by_op(self, run_id: int) -> list[OpTest]:
+        tested = (
+            sa.select(case_results.c.op, sa.func.max(suites.c.id).label("suite_id"))
+            .select_from(case_results.join(suites).outerjoin(jobs, jobs.c.id == suites.c.job_id))
+            .where(
+                suites.c.run_id == run_id,
+                sa.func.coalesce(jobs.c.state, "succeeded") == "succeeded",
+            )
+            .where(case_results.c.op != "", case_results.c.status.in_(_WORST_FIRST))
+            .group_by(case_results.c.op)
+            .subquery()
+        )
+        newest = (case_results.c.op == tested.c.op) & (case_results.c.suite_id == tested.c.suite_id)
+        query = sa.select(case_results, suites.c.outcome).select_from(
+            case_results.join(suites).join(tested, newest)
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(case_results.c.status.in_(_WORST_FIRST))).all()
+        found: dict[str, OpTest] = {}
+        for row in sorted(rows, key=lambda row: (_WORST_FIRST.index(row.status), row.position)):
+            median = (row.result["timing"] or {}).get("median_us")
+            extra = {
+                "median_us": median,
+                "inputs": row.result["inputs"],
+                "device_name": row.outcome["device_name"],
+            }
+            found.setdefault(row.op, OpTest(**row._asdict() | extra))
+        return list(found.values())
+
+    def _row(self, suite_id: int) -> sa.Row[Any]:
+        with self._database.read() as connection:
+            row = connection.execute(_SUITES.where(suites.c.id == suite_id)).first()
+        if row is None:
+            raise NotFoundError(f"There is no suite {suite_id}. It may have been deleted.")
+        return row
+
+    def _ready(self, suite_id: int) -> sa.Row[Any]:
+        row = self._row(suite_id)
+        if row.status == "failed":
+            raise ConflictError(f"Suite {suite_id} could not be run: {row.error}")
+        if row.status != "ready":
+            raise ConflictError(
+                f"Suite {suite_id} has not finished. Wait until its status is ready."
+            )
+        return row
+
+
+def _insert(
+    connection: sa.Connection, name: str, run_id: int | None, file_name: str, sha256: str
+) -> int:
+    run = sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update(read=True)
+    if run_id is not None and connection.execute(run).first() is None:
+        raise NotFoundError(f"There is no run {run_id} to attach the suite to.")
+    inserted = suites.insert().values(
+        name=storable(name)[:300],
+        run_id=run_id,
+        created_at=now(),
+        file_name=storable(file_name)[:300],
+        file_hash=sha256,
+    )
+    suite_id: int = connection.execute(inserted.returning(suites.c.id)).scalar_one()
+    return suite_id
+
+
+def _queue(connection: sa.Connection, suite_id: int, options: SuiteOptions) -> None:
+    inputs = options.model_dump(include=set(SuiteOptions.model_fields))
+    job_id = insert_job(connection, OPTEST, options.target, inputs, suite_id=suite_id)
+    connection.execute(suites.update().where(suites.c.id == suite_id).values(job_id=job_id))
+
+
+def _store(connection: sa.Connection, suite_id: int, result: SuiteResult) -> None:
+    """Replaces what an earlier attempt stored."""
+    counts = Counter(case.status for case in result.cases)
+    outcome = SuiteOutcome(
+        counts=counts,
+        device=result.device,
+        device_name=result.device_name,
+        versions=result.versions,
+    )
+    connection.execute(
+        suites.update().where(suites.c.id == suite_id).values(outcome=outcome.model_dump())
+    )
+    connection.execute(case_results.delete().where(case_results.c.suite_id == suite_id))
+    rows = [
+        {
+            "suite_id": suite_id,
+            "position": position,
+            "op": storable(case.op),
+            "status": case.status,
+            "search_text": storable(
+                "\n".join((case.name, case.api, case.op, case.inputs, case.message)).casefold()
+            ),
+            "result": msgspec.to_builtins(case),
+        }
+        for position, case in enumerate(result.cases)
+    ]
+    if rows:
+        connection.execute(case_results.insert(), rows)

@@ -1,0 +1,98 @@
+import io
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+
+from builders import kernel, op, simulate, transformer, write_ascend_text, write_kineto
+from support.suites import CASES, finished, send_cases, statuses
+from support.team import job_when
+
+
+@pytest.fixture(scope="session")
+def suite(shared):
+    return finished(shared, send_cases(shared, CASES))
+
+
+def test_a_case_file_runs_as_a_job(shared, suite):
+    assert statuses(shared, suite) == {"right": "passed", "wrong": "failed", "bad": "error"}
+    assert suite["outcome"]["counts"] == {"passed": 1, "failed": 1, "error": 1}
+    assert "torch" in suite["outcome"]["versions"]
+    path = f"/suites/{suite['id']}"
+    (failed,) = shared.get(f"{path}/cases", status=["failed", "skipped"], search="SIN")["items"]
+    assert failed["result"]["accuracy"][0]["worst"]
+    assert shared.get(f"{path}/cases/0")["result"]["timing"]["median_us"] > 0
+
+
+def test_a_failed_case_offers_its_data(shared, suite):
+    path = f"/suites/{suite['id']}/data"
+    names = zipfile.ZipFile(io.BytesIO(shared.api.get(f"{path}?position=1").content)).namelist()
+    assert "wrong/input_0_float32.bin" in names
+    assert shared.api.get(f"{path}?position=0").status_code == 404
+
+
+def test_results_export_as_csv_and_junit(shared, suite):
+    path = f"/suites/{suite['id']}/export"
+    assert "wrong" in shared.api.get(path).text
+    assert (
+        len(
+            ElementTree.fromstring(shared.api.get(f"{path}?format=junit").content).findall(
+                ".//failure"
+            )
+        )
+        == 1
+    )
+
+
+def test_imported_ttk_results_compare_with_a_suite(shared, suite):
+    results = "testcase_name,api_name,eager_precision,precision_status\nwrong,torch.sin,100%,PASS\n"
+    imported = shared.api.post("/suites/import", files={"file": results.encode()}).json()
+    assert (imported["status"], imported["job_id"]) == ("ready", None)
+    changes = shared.get(f"/suites/{imported['id']}/compare/{suite['id']}")
+    assert (changes["items"][0]["name"], changes["items"][0]["change"]) == (
+        "wrong",
+        "newly_failing",
+    )
+    assert shared.api.post(f"/suites/{imported['id']}/again", json={}).status_code == 409
+    assert (
+        shared.api.post(f"/suites/{suite['id']}/again", json={"stage": "replay"}).status_code == 409
+    )
+    shared.api.delete(f"/suites/{imported['id']}")
+    assert not (shared.data_dir / "files" / imported["file_hash"]).exists()
+
+
+def test_a_cause_is_tested_and_its_result_listed_with_the_run(shared, tmp_path):
+    pair = []
+    for size in (8, 16):
+        inputs = {"shapes": [[size, 4], [size, 4], []], "dtypes": ["float", "float", "Scalar"]}
+        added = op("aten::add", kernel("add", 100 * size), **inputs)
+        pair.append(shared.upload(write_ascend_text(simulate([added]), tmp_path / str(size)))["id"])
+    path = "/compare/{}/{}".format(*pair)
+    cause = shared.get(path)["causes"][0]
+    wanted = {"node_id": cause["node_id"], "shapes": 1, "repeats": 1}
+    started = shared.api.post(f"{path}/op-tests", json=wanted).json()
+    finished(shared, started["suite"])
+    (tested,) = shared.get(f"/runs/{pair[1]}/op-tests")["items"]
+    assert (tested["op"], tested["status"]) == ("aten::add", "passed")
+    assert tested["median_us"] > 0
+    case = shared.get(f"/suites/{tested['suite_id']}/cases/{tested['position']}")
+    assert "default was used" in case["result"]["message"]  # Ascend records no scalars
+    assert shared.get(f"/runs/{pair[0]}/op-tests")["total"] == 0
+
+
+def test_a_profile_without_shapes_says_why_it_cannot_be_tested(shared, tmp_path):
+    write_kineto(simulate(transformer(layers=1), shapes=False), tmp_path / "trace.json")
+    reply = shared.api.post(
+        f"/runs/{shared.upload(tmp_path / 'trace.json')['id']}/op-tests", json={}
+    )
+    assert (reply.status_code, "record_shapes" in reply.json()["detail"]) == (422, True)
+
+
+def test_a_request_cannot_name_a_plugin(shared):
+    reply = shared.api.post("/suites", files={"file": CASES.encode()}, data={"plugins": "mine.py"})
+    assert reply.status_code == 422
+
+
+def test_a_file_that_holds_no_cases_fails_with_a_message(shared):
+    suite = send_cases(shared, "hello")
+    assert "case" in job_when(shared, suite["job_id"], state="failed")["error"]
