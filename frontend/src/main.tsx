@@ -7,6 +7,9 @@ import { ComparePage } from "./compare/ComparePage";
 import { HomePage } from "./home/HomePage";
 import { JobPage } from "./jobs/JobPage";
 import { JobsPage } from "./jobs/JobsPage";
+import { SuiteComparePage } from "./optest/SuiteComparePage";
+import { SuitePage } from "./optest/SuitePage";
+import { SuitesPage } from "./optest/SuitesPage";
 import { ProjectPage } from "./projects/ProjectPage";
 import { ProjectsPage } from "./projects/ProjectsPage";
 import { RunPage } from "./run/RunPage";
@@ -41,6 +44,9 @@ createRoot(document.getElementById("root")!).render(
               <Route path="snapshots" element={<SnapshotsPage />} />
               <Route path="snapshots/:id" element={<SnapshotPage />} />
               <Route path="snapshots/:base/compare/:candidate" element={<SnapshotComparePage />} />
+              <Route path="suites" element={<SuitesPage />} />
+              <Route path="suites/:id" element={<SuitePage />} />
+              <Route path="suites/:base/compare/:candidate" element={<SuiteComparePage />} />
               <Route path="projects" element={<ProjectsPage />} />
               <Route path="projects/:name" element={<ProjectPage />} />
               <Route path="jobs" element={<JobsPage />} />

@@ -5,6 +5,9 @@ import { EvidenceSides } from "../details/EvidenceSides";
 import { duration, plural } from "../lib/format";
 import { shortModule, shortOp } from "../lib/names";
 import { type Changes, FRESH_VIEW, useUrl } from "../lib/url";
+import { onlySide } from "../optest/context";
+import { LatestTests } from "../optest/LatestTests";
+import { TestOpButton } from "../optest/TestButtons";
 import { Delta } from "../ui/figures";
 import { Icon } from "../ui/Icon";
 import { CodeSpans } from "../ui/Notices";
@@ -56,6 +59,7 @@ function CauseItem({ cause }: { cause: Cause }) {
   const url = useUrl();
   const [open, setOpen] = useState(false);
   const [kind, meaning] = KINDS[cause.kind];
+  const only = onlySide(cause.kind);
   const cell = {
     base: cause.base_us,
     candidate: cause.candidate_us,
@@ -89,7 +93,11 @@ function CauseItem({ cause }: { cause: Cause }) {
             </span>
           </span>
         </button>
-        <Link to={url.link(inTree(cause.node_id))}>Show in tree</Link>
+        <LatestTests name={cause.name} only={only} />
+        <div className="cause-actions">
+          <Link to={url.link(inTree(cause.node_id))}>Show in tree</Link>
+          <TestOpButton row={{ id: cause.node_id, name: cause.name, only }} />
+        </div>
       </div>
       {open && (
         <div className="cause-evidence stack">

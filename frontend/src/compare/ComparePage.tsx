@@ -4,6 +4,8 @@ import { type Comparison, diffQuery } from "../api/comparisons";
 import type { Diff, Run } from "../api/types";
 import type { Subject } from "../api/views";
 import { useUrl } from "../lib/url";
+import { OpTestsProvider } from "../optest/OpTestsProvider";
+import { TestTopButton } from "../optest/TestButtons";
 import { useTitle } from "../shell/useTitle";
 import { TablesView } from "../tables/TablesView";
 import { TreeView } from "../tree/TreeView";
@@ -75,6 +77,7 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
       <StepChooser diff={diff} />
       <UnitsButton diff={diff} />
       <NameMapButton />
+      <TestTopButton />
       <ExportMenu comparison={comparison} />
     </>
   );
@@ -89,7 +92,9 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
           <Warnings texts={diff.warnings} />
         </details>
       )}
-      <Tabs tabs={tabs} actions={actions} />
+      <OpTestsProvider subject={subject}>
+        <Tabs tabs={tabs} actions={actions} />
+      </OpTestsProvider>
     </>
   );
 }

@@ -4,11 +4,12 @@ import { IconButton } from "../ui/Icon";
 interface DetailsPanelProps {
   name: string | undefined;
   path?: ReactNode;
+  actions?: ReactNode;
   onClose: () => void;
   children: ReactNode;
 }
 
-export function DetailsPanel({ name = "", path, onClose, children }: DetailsPanelProps) {
+export function DetailsPanel({ name = "", path, actions, onClose, children }: DetailsPanelProps) {
   return (
     <aside className="details" aria-label="Details">
       <header className="row">
@@ -25,6 +26,7 @@ export function DetailsPanel({ name = "", path, onClose, children }: DetailsPane
           />
         )}
         <span className="grow" />
+        {actions}
         <IconButton icon="close" label="Close the details" onClick={onClose} />
       </header>
       <div className="details-body">{children}</div>

@@ -12,6 +12,8 @@ const labelWidth = (key: string) => (key === "shapes" || key === "module" ? 240 
 interface GridProps extends ComponentProps<"table"> {
   labels: Pick<Column, "key" | "label" | "description">[];
   layout: MetricLayout;
+  /** More width for what stands beside the first label. */
+  extraWidth?: number;
   sorting?: Sorting;
   onSort?: (sorting: Sorting) => void;
 }
@@ -20,6 +22,7 @@ interface GridProps extends ComponentProps<"table"> {
 export function Grid({
   labels,
   layout,
+  extraWidth = 0,
   sorting = { order: "desc" },
   onSort,
   children,
@@ -28,7 +31,7 @@ export function Grid({
   const { metrics, paired } = layout;
   const widths = metricWidths(layout);
   const fixedWidths = [...labels.slice(1).map(({ key }) => labelWidth(key)), ...widths];
-  const minWidth = fixedWidths.reduce((sum, width) => sum + width, FIRST_LABEL_WIDTH);
+  const minWidth = fixedWidths.reduce((sum, width) => sum + width, FIRST_LABEL_WIDTH + extraWidth);
   const sortable = (sort: string, first: Sorting["order"] = "desc") => ({
     order: sorting.sort === sort ? sorting.order : undefined,
     onSort: onSort && (() => onSort(toggled(sorting, sort, first))),

@@ -14,6 +14,7 @@ import { JobLog } from "./JobLog";
 import { JobProgress } from "./JobProgress";
 import { JobResult } from "./JobResult";
 import { JobSnapshotLink } from "./JobSnapshotLink";
+import { JobSuiteLink } from "./JobSuiteLink";
 import { kindLabel, secondsTaken } from "./labels";
 
 export function JobPage() {
@@ -67,6 +68,7 @@ function JobFacts({ job }: { job: Job }) {
         {job.run_id && <Link to={`/runs/${job.run_id}`}>Run #{job.run_id}</Link>}
       </Fact>
       <Fact label="Snapshot">{job.snapshot_id && <JobSnapshotLink job={job} />}</Fact>
+      <Fact label="Suite">{job.suite_id && <JobSuiteLink job={job} />}</Fact>
       <Fact label="File">{job.file_name}</Fact>
       <Fact label="Inputs">
         {Object.entries(job.inputs)

@@ -2,6 +2,7 @@ import type { Job } from "../api/types";
 import { Card } from "../ui/Card";
 import { DeviceCheckResult, isDeviceCheck } from "./DeviceCheckResult";
 import { JobSnapshotLink } from "./JobSnapshotLink";
+import { JobSuiteLink } from "./JobSuiteLink";
 
 /** A result without a view of its own is shown as JSON. */
 export function JobResult({ job }: { job: Job }) {
@@ -9,11 +10,12 @@ export function JobResult({ job }: { job: Job }) {
   if (!result || !Object.keys(result).length) return null;
   if (kind === "device_check" && isDeviceCheck(result))
     return <DeviceCheckResult result={result} />;
-  if (job.snapshot_id !== null)
+  if (job.snapshot_id !== null || job.suite_id !== null)
     return (
       <Card title="Result">
         <p className="card-body">
-          The result is on the page of <JobSnapshotLink job={job} />.
+          The result is on the page of <JobSnapshotLink job={job} />
+          <JobSuiteLink job={job} />.
         </p>
       </Card>
     );

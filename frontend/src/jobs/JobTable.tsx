@@ -4,6 +4,7 @@ import { dateTime, elapsed, MISSING } from "../lib/format";
 import { JobBadge } from "./JobBadge";
 import { JobProgress } from "./JobProgress";
 import { JobSnapshotLink } from "./JobSnapshotLink";
+import { JobSuiteLink } from "./JobSuiteLink";
 import { kindLabel, placeOf, secondsTaken } from "./labels";
 
 export function JobTable({ jobs }: { jobs: Job[] }) {
@@ -30,6 +31,7 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
                 </Link>
                 <span className="quiet">#{job.id}</span>
                 <JobSnapshotLink job={job} />
+                <JobSuiteLink job={job} />
               </div>
             </td>
             <td className="unfinished">

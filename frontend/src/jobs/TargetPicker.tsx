@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { workersQuery } from "../api/workers";
 import { plural } from "../lib/format";
 
-const DEVICE_KINDS = ["cpu", "cuda", "npu"];
+export const DEVICE_KINDS = ["cpu", "cuda", "npu"];
 
 /** Where a job runs: on any device of a kind, or on one worker. */
 export function TargetPicker({

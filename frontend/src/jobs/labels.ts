@@ -5,6 +5,7 @@ const KINDS: Record<string, string> = {
   device_check: "Device check",
   replay: "Memory replay",
   what_if: "What-if",
+  optest: "Op tests",
 };
 
 export const kindLabel = (kind: string) => KINDS[kind] ?? kind;

@@ -58,4 +58,10 @@ export const snapshotPath = (id: number, query: Changes = {}) =>
 export const snapshotComparePath = (base: number, candidate: number) =>
   `/snapshots/${base}/compare/${candidate}`;
 
+export const suitePath = (id: number, query: Changes = {}) =>
+  `/suites/${id}${withChanges("", query)}`;
+
+export const suiteComparePath = (base: number, candidate: number) =>
+  `/suites/${base}/compare/${candidate}`;
+
 export const projectPath = (name: string) => `/projects/${encodeURIComponent(name)}`;

@@ -6,6 +6,8 @@ import type { Subject } from "../api/views";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf } from "../lib/format";
 import { projectPath, useUrl } from "../lib/url";
+import { OpTestsProvider } from "../optest/OpTestsProvider";
+import { TestTopButton } from "../optest/TestButtons";
 import { NotFoundPage } from "../shell/NotFoundPage";
 import { useTitle } from "../shell/useTitle";
 import { RunSnapshots } from "../snapshots/RunSnapshots";
@@ -124,12 +126,15 @@ function RunViews({ run }: { run: Run }) {
         </select>
       )}
       {url.text("tab") !== "ranks" && <RankPickers run={run} />}
+      <TestTopButton />
     </>
   );
   return (
     <>
       <Warnings texts={run.detected?.warnings ?? []} />
-      <Tabs tabs={tabs} actions={actions} />
+      <OpTestsProvider subject={subject}>
+        <Tabs tabs={tabs} actions={actions} />
+      </OpTestsProvider>
     </>
   );
 }

@@ -11,6 +11,7 @@ import { toggleTheme } from "./theme";
 const SECTIONS = [
   { to: "/", label: "Runs" },
   { to: "/snapshots", label: "Snapshots" },
+  { to: "/suites", label: "Op tests" },
   { to: "/projects", label: "Projects" },
   { to: "/jobs", label: "Jobs" },
   { to: "/workers", label: "Workers" },

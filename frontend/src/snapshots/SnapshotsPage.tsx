@@ -1,17 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { Link } from "react-router";
 import { snapshotsQuery } from "../api/snapshots";
 import type { Snapshot } from "../api/types";
 import { useAccess } from "../auth/session";
-import { SideLabel } from "../details/parts";
 import { SIDES } from "../lib/terms";
 import { snapshotComparePath } from "../lib/url";
 import { MEMORY_TERMS } from "../replay/terms";
 import { useTitle } from "../shell/useTitle";
 import { Term } from "../ui/figures";
-import { Icon, IconButton } from "../ui/Icon";
+import { Icon } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
+import { PairSelection } from "../ui/PairSelection";
 import { Loaded } from "../ui/states";
 import { HowToRecord } from "./HowToRecord";
 import { SnapshotRow } from "./SnapshotRow";
@@ -77,7 +76,12 @@ export function SnapshotsPage() {
               </table>
               <Pager page={page} />
             </section>
-            <Selection ticked={ticked} onChange={setTicked} />
+            <PairSelection
+              noun="snapshot"
+              pathOf={snapshotComparePath}
+              ticked={ticked}
+              onChange={setTicked}
+            />
           </>
         ) : (
           <section className="welcome">
@@ -93,37 +97,5 @@ export function SnapshotsPage() {
         )
       }
     </Loaded>
-  );
-}
-
-function Selection({
-  ticked,
-  onChange,
-}: {
-  ticked: Snapshot[];
-  onChange: (ticked: Snapshot[]) => void;
-}) {
-  const [base, candidate] = ticked;
-  if (!base) return null;
-  return (
-    <section className="selection-bar" aria-label="Selection">
-      <SideLabel side="base" />
-      <span className="ellipsis">{base.name}</span>
-      <IconButton icon="swap" label="Swap sides" onClick={() => onChange(ticked.toReversed())} />
-      <SideLabel side="candidate" />
-      <span className="grow ellipsis">
-        {candidate?.name ?? <span className="hint">Tick another snapshot</span>}
-      </span>
-      <button onClick={() => onChange([])}>Clear</button>
-      {candidate ? (
-        <Link className="button primary" to={snapshotComparePath(base.id, candidate.id)}>
-          Compare
-        </Link>
-      ) : (
-        <button className="primary" disabled>
-          Compare
-        </button>
-      )}
-    </section>
   );
 }

@@ -2,6 +2,8 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { nodeQuery, type Subject } from "../api/views";
 import { DetailsPanel } from "../details/DetailsPanel";
 import { EvidenceSides } from "../details/EvidenceSides";
+import { onlySide } from "../optest/context";
+import { TestOpButton } from "../optest/TestButtons";
 import { Loaded } from "../ui/states";
 
 export function NodePanel({
@@ -29,8 +31,12 @@ export function NodePanel({
       ))}
     </nav>
   );
+  const shown = node.data?.row;
+  const test = shown && (
+    <TestOpButton row={{ id: shown.id, name: shown.name, only: onlySide(shown.status) }} />
+  );
   return (
-    <DetailsPanel name={node.data?.row.name} path={path} onClose={() => onSelect(null)}>
+    <DetailsPanel name={shown?.name} path={path} actions={test} onClose={() => onSelect(null)}>
       <Loaded query={node}>
         {({ base, candidate }) => (
           <EvidenceSides base={base} candidate={candidate} paired={subject.kind === "comparison"} />

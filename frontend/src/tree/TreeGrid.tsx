@@ -1,5 +1,5 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type KeyboardEvent, useEffect, useRef } from "react";
+import { type KeyboardEvent, use, useEffect, useRef } from "react";
 import type { TreeRow } from "../api/types";
 import type { Sorting } from "../api/views";
 import { Grid } from "../grid/Grid";
@@ -7,12 +7,15 @@ import { MetricCells } from "../grid/MetricCells";
 import { type Bars, type MetricLayout, metricWidths } from "../grid/metrics";
 import { indentOf, NameCell } from "../grid/NameCell";
 import { count } from "../lib/format";
+import { onlySide, OpTestsContext } from "../optest/context";
+import { LatestTests } from "../optest/LatestTests";
 import { actionFor } from "./lines";
 import type { Tree } from "./useTree";
 
 /** These match the heights in grid.css. */
 const ROW_HEIGHT = 28;
 const HEADER_HEIGHT = { paired: 52, single: 32 };
+const TEST_BADGE_WIDTH = 80;
 const LABELS = [
   {
     key: "name",
@@ -46,6 +49,7 @@ export function TreeGrid({
   matched,
 }: TreeGridProps) {
   const { lines } = tree;
+  const testedSides = Object.values(use(OpTestsContext).latest).filter((tests) => tests?.size);
   const scroller = useRef<HTMLDivElement>(null);
   const headerHeight = HEADER_HEIGHT[layout.paired ? "paired" : "single"];
   const firstRowTop = headerHeight + ROW_HEIGHT; // below the row of totals
@@ -96,6 +100,7 @@ export function TreeGrid({
         aria-activedescendant={selectedIndex < 0 ? undefined : `row-${selected}`}
         onKeyDown={onKeyDown}
         labels={LABELS}
+        extraWidth={testedSides.length * TEST_BADGE_WIDTH}
         layout={layout}
         sorting={sorting}
         onSort={onSort}
@@ -148,6 +153,11 @@ export function TreeGrid({
                     wrapper
                   </span>
                 )}
+                <LatestTests
+                  name={row.name}
+                  candidateName={row.candidate_name}
+                  only={onlySide(row.status)}
+                />
               </NameCell>
               <MetricCells layout={layout} row={row} bars={bars} />
             </tr>

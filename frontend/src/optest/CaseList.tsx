@@ -1,0 +1,126 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { casesQuery } from "../api/suites";
+import type { StoredCase, Suite } from "../api/types";
+import { count, duration, size } from "../lib/format";
+import { useUrl } from "../lib/url";
+import { SearchBox } from "../ui/fields";
+import { Term } from "../ui/figures";
+import { CodeSpans } from "../ui/Notices";
+import { Pager, usePaging } from "../ui/Pager";
+import { Empty, Loaded } from "../ui/states";
+import { CaseBadge, ViaBadge } from "./badges";
+import { countsOf, determinismOf, STATUSES } from "./labels";
+
+const FIGURES = [
+  { label: "Time", description: "The median after warm-up, and how it was measured." },
+  { label: "Spread", description: "The interquartile range of the timed repeats." },
+  { label: "Peak memory", description: "The most memory that the op held at once." },
+  {
+    label: "Deterministic",
+    description: "Whether repeated runs gave the same output, if checked.",
+  },
+];
+
+export function CaseList({ suite, selected }: { suite: Suite; selected: number | undefined }) {
+  const url = useUrl();
+  const counts = countsOf(suite);
+  const status = counts.find((one) => one.status === url.text("status"))?.status;
+  const search = url.text("search") ?? "";
+  const cases = useQuery(
+    casesQuery(suite.id, { ...usePaging(50), search, status: status && [status] }),
+  );
+  return (
+    <section className="card">
+      <div className="toolbar">
+        <nav className="pills grow" aria-label="Status">
+          <Link to={url.link({ status: null, page: null })} aria-current={!status}>
+            {count(counts.reduce((sum, { amount }) => sum + amount, 0))} in all
+          </Link>
+          {counts.map((one) => (
+            <Link
+              key={one.status}
+              to={url.link({ status: one.status, page: null })}
+              aria-current={one.status === status}
+            >
+              {count(one.amount)} {STATUSES[one.status].label}
+            </Link>
+          ))}
+        </nav>
+        <SearchBox
+          label="Search cases"
+          value={search}
+          onChange={(text) => url.replace({ search: text, page: null })}
+        />
+      </div>
+      <Loaded query={cases}>
+        {(page) =>
+          page.total ? (
+            <>
+              <table className="list compact cases" aria-label="Cases">
+                <thead>
+                  <tr>
+                    <th>Case</th>
+                    <th>Status</th>
+                    {FIGURES.map((term) => (
+                      <th key={term.label} className="number">
+                        <Term {...term} />
+                      </th>
+                    ))}
+                  </tr>
+                </thead>
+                <tbody>
+                  {page.items.map((one) => (
+                    <CaseRow
+                      key={one.position}
+                      stored={one}
+                      isSelected={one.position === selected}
+                    />
+                  ))}
+                </tbody>
+              </table>
+              <Pager page={page} />
+            </>
+          ) : (
+            <Empty title="No case matches" />
+          )
+        }
+      </Loaded>
+    </section>
+  );
+}
+
+function CaseRow({ stored, isSelected }: { stored: StoredCase; isSelected: boolean }) {
+  const url = useUrl();
+  const { position, result } = stored;
+  return (
+    <tr className={isSelected ? "ticked" : undefined}>
+      <td className="case-text">
+        <Link className="run-name" to={url.link({ case: position })}>
+          {result.name || `Case ${position + 1}`}
+        </Link>
+        <div className="hint ellipsis small" title={result.inputs}>
+          <code>{result.api}</code> {result.inputs}
+        </div>
+      </td>
+      <td className="case-text">
+        <div className="row">
+          <CaseBadge status={result.status} />
+          <ViaBadge via={result.via} />
+        </div>
+        <div className="hint ellipsis small" title={result.message}>
+          <CodeSpans text={result.message} />
+        </div>
+      </td>
+      <td className="number">
+        {duration(result.timing?.median_us)}
+        <div className="hint small">{result.timing?.method}</div>
+      </td>
+      <td className="number">{duration(result.timing?.spread_us)}</td>
+      <td className="number">{size(result.peak_memory_bytes)}</td>
+      <td className={result.deterministic === false ? "number worse" : "number"}>
+        {determinismOf(result)}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,41 @@
+import { use } from "react";
+import { Link } from "react-router";
+import type { Side } from "../api/types";
+import { duration } from "../lib/format";
+import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { suitePath } from "../lib/url";
+import { OpTestsContext } from "./context";
+import { STATUSES } from "./labels";
+
+interface LatestTestsProps {
+  name: string;
+  /** Where the candidate calls the op by another name. */
+  candidateName?: string | null;
+  only?: Side;
+}
+
+/** An op's latest status and isolated time on each side, each a link to its case. */
+export function LatestTests({ name, candidateName, only }: LatestTestsProps) {
+  const { latest, paired } = use(OpTestsContext);
+  const links = (only ? [only] : SIDES).flatMap((side) => {
+    const test = latest[side]?.get(side === "candidate" ? (candidateName ?? name) : name);
+    if (!test) return [];
+    const { label, tone } = STATUSES[test.status];
+    const title = paired ? `${SIDE_LABELS[side]} test` : "Test";
+    const text = test.median_us === null ? label : `${label} ${duration(test.median_us)}`;
+    return (
+      <Link
+        key={side}
+        className={`badge ${tone}`}
+        to={suitePath(test.suite_id, { case: test.position })}
+        aria-label={`${title}: ${text}`}
+        data-tip={[`${title}: ${text}`, test.inputs, test.device_name].filter(Boolean).join("\n")}
+        onClick={(event) => event.stopPropagation()}
+      >
+        {paired && <span className={`side-label ${side}`}>{SIDE_LABELS[side][0]}</span>}
+        {text}
+      </Link>
+    );
+  });
+  return links.length > 0 && <span className="latest-tests">{links}</span>;
+}

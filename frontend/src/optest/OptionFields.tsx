@@ -1,0 +1,87 @@
+import type { SuiteOptions } from "../api/types";
+import { DEVICE_KINDS, TargetPicker } from "../jobs/TargetPicker";
+import { Field } from "../ui/fields";
+import { Choice } from "./Choice";
+
+export type Options = Partial<SuiteOptions> & Pick<SuiteOptions, "target">;
+
+const GOLDEN_MODES = {
+  enable: "Enable: same dtypes",
+  promote: "Promote: wider dtypes",
+  disable: "Disable: no golden",
+};
+const METHODS: Record<NonNullable<SuiteOptions["compare"]> | "", string> = {
+  "": "Default",
+  mixed: "mixed",
+  close: "close",
+  stat_rel_err: "stat_rel_err",
+  cosine: "cosine",
+  binary: "binary",
+  requant: "requant",
+  quant: "quant",
+  cross_check: "cross_check",
+};
+const WORKER_DEVICES = { "": "Its accelerator, if any", cpu: "cpu", cuda: "cuda", npu: "npu" };
+
+/** Where a suite runs, and folded away, how. */
+export function OptionFields({
+  options,
+  onChange,
+}: {
+  options: Options;
+  onChange: (options: Options) => void;
+}) {
+  const change = (changes: Partial<Options>) => onChange({ ...options, ...changes });
+  return (
+    <>
+      <TargetPicker
+        value={options.target}
+        onChange={(target) => change({ target, device_kind: null })}
+      />
+      {!DEVICE_KINDS.includes(options.target) && (
+        <Choice
+          label="Device kind"
+          choices={WORKER_DEVICES}
+          value={options.device_kind ?? ""}
+          onChange={(kind) => change({ device_kind: kind || null })}
+        />
+      )}
+      <details className="more-options" onInvalid={(event) => (event.currentTarget.open = true)}>
+        <summary className="hint">More options</summary>
+        <div className="two-columns">
+          <Choice
+            label="Golden mode"
+            choices={GOLDEN_MODES}
+            value={options.golden_mode ?? "enable"}
+            onChange={(golden_mode) => change({ golden_mode })}
+          />
+          <Choice
+            label="Comparison method"
+            choices={METHODS}
+            value={options.compare ?? ""}
+            onChange={(method) => change({ compare: method || null })}
+          />
+          <Field
+            label="Timed repeats"
+            type="number"
+            min={1}
+            max={10_000}
+            placeholder="10"
+            value={options.repeats ?? ""}
+            onChange={({ target }) =>
+              change({ repeats: target.value ? Number(target.value) : undefined })
+            }
+          />
+          <label className="option">
+            <input
+              type="checkbox"
+              checked={options.determinism ?? false}
+              onChange={({ target }) => change({ determinism: target.checked })}
+            />
+            Check determinism
+          </label>
+        </div>
+      </details>
+    </>
+  );
+}

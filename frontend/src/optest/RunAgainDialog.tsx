@@ -1,0 +1,42 @@
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import { runSuiteAgain } from "../api/suites";
+import type { Suite } from "../api/types";
+import { useChange } from "../api/useChange";
+import { suitePath } from "../lib/url";
+import { Dialog } from "../ui/Dialog";
+import { onSubmitted } from "../ui/fields";
+import { FormEnd } from "./FormEnd";
+import { OptionFields, type Options } from "./OptionFields";
+
+const WORDS = {
+  run: ["Run these cases again", "They run as a new suite, which you can compare with this one."],
+  replay: ["Replay these cases", "They run as a new suite, with the stored inputs and goldens."],
+} as const;
+
+interface RunAgainDialogProps {
+  suite: Suite;
+  stage: keyof typeof WORDS;
+  onClose: () => void;
+}
+
+export function RunAgainDialog({ suite, stage, onClose }: RunAgainDialogProps) {
+  const navigate = useNavigate();
+  const [options, setOptions] = useState<Options>({ target: "cpu", ...suite.options, stage });
+  const again = useChange(() => runSuiteAgain(suite.id, options));
+  const [title, explanation] = WORDS[stage];
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={onSubmitted(() =>
+          again.mutate(undefined, { onSuccess: ({ id }) => void navigate(suitePath(id)) }),
+        )}
+      >
+        <p className="hint">{explanation}</p>
+        <OptionFields options={options} onChange={setOptions} />
+        <FormEnd label="Start tests" request={again} onCancel={onClose} />
+      </form>
+    </Dialog>
+  );
+}

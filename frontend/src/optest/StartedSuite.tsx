@@ -1,0 +1,49 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { suiteQuery } from "../api/suites";
+import type { Side, StartedTests } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { suitePath } from "../lib/url";
+import { CodeSpans } from "../ui/Notices";
+import { Failure } from "../ui/states";
+import { SuiteState } from "./SuiteState";
+
+export interface Attempt {
+  side: Side;
+  started: StartedTests | Error;
+}
+
+export function StartedSuite({ attempt, paired }: { attempt: Attempt; paired: boolean }) {
+  const { side, started } = attempt;
+  return (
+    <div className="started-suite stack" role="status">
+      {paired && <SideLabel side={side} />}
+      {started instanceof Error ? <Failure error={started} /> : <Followed started={started} />}
+    </div>
+  );
+}
+
+function Followed({ started }: { started: StartedTests }) {
+  const { data: suite = started.suite, error } = useQuery(suiteQuery(started.suite.id));
+  return (
+    <>
+      <Link to={suitePath(suite.id)}>{suite.name}</Link>
+      {error ? <Failure error={error} /> : <SuiteState suite={suite} />}
+      {started.left_out.length > 0 && (
+        <details open>
+          <summary>Ops left out</summary>
+          <ul className="left-out" aria-label="Left out">
+            {started.left_out.map(({ name, reason }) => (
+              <li key={name}>
+                <code>{name}</code>
+                <p className="hint">
+                  <CodeSpans text={reason} />
+                </p>
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
+    </>
+  );
+}

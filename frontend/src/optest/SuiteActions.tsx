@@ -1,0 +1,45 @@
+import { useState } from "react";
+import { suiteUrl } from "../api/suites";
+import type { Suite } from "../api/types";
+import { useAccess } from "../auth/session";
+import { Popover } from "../ui/Popover";
+import { DeleteSuiteDialog } from "./DeleteSuiteDialog";
+import { RunAgainDialog } from "./RunAgainDialog";
+
+export function SuiteActions({ suite }: { suite: Suite }) {
+  const { canWrite } = useAccess();
+  const [dialog, setDialog] = useState<"run" | "replay" | "delete" | null>(null);
+  const close = () => setDialog(null);
+  const stage = suite.options?.stage;
+  const isReady = suite.status === "ready";
+  const isPrepared = isReady && stage === "prepare";
+  const download = (part: string, label: string) => (
+    <a className="option" href={suiteUrl(suite.id, part)} download>
+      {label}
+    </a>
+  );
+  return (
+    <div className="row">
+      {canWrite && (isPrepared || stage === "replay") && (
+        <button className={isPrepared ? "primary" : undefined} onClick={() => setDialog("replay")}>
+          Replay…
+        </button>
+      )}
+      {canWrite && stage && stage !== "replay" && (
+        <button onClick={() => setDialog("run")}>Run again…</button>
+      )}
+      <Popover label="Export">
+        {isReady && download("export?format=csv", "Results as CSV")}
+        {isReady && download("export?format=junit", "Results as JUnit XML")}
+        {isPrepared && suite.outcome?.counts.prepared && download("data", "Prepared data")}
+        {stage !== "replay" && download("file", stage ? "The case file" : "The imported file")}
+      </Popover>
+      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
+      {dialog === "delete" ? (
+        <DeleteSuiteDialog suite={suite} onClose={close} />
+      ) : (
+        dialog && <RunAgainDialog suite={suite} stage={dialog} onClose={close} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,119 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
+import { suiteChangesQuery } from "../api/suites";
+import type { CaseChange, CaseResult, Side } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { count, duration, MISSING, percent } from "../lib/format";
+import { SIDES } from "../lib/terms";
+import { suitePath } from "../lib/url";
+import { Stat, Term } from "../ui/figures";
+import { CodeSpans } from "../ui/Notices";
+import { Pager, usePaging } from "../ui/Pager";
+import { Loaded } from "../ui/states";
+import { CaseBadge, ViaBadge } from "./badges";
+
+type Tone = "worse" | "better" | "quiet";
+const change = (label: string, tone: Tone, description: string) => ({ label, tone, description });
+const CHANGES: Record<CaseChange["change"], ReturnType<typeof change>> = {
+  newly_failing: change(
+    "Newly failing",
+    "worse",
+    "It fails in the candidate, and not in the base.",
+  ),
+  fixed: change("Fixed", "better", "It failed in the base, and passes in the candidate."),
+  slower: change("Slower", "worse", "By more than 10% and more than the spread."),
+  faster: change("Faster", "better", "By more than 10% and more than the spread."),
+  changed: change("Other status", "quiet", "Its status changed in another way."),
+  added: change("Added", "quiet", "Only the candidate has a case of this name."),
+  removed: change("Removed", "quiet", "Only the base has a case of this name."),
+  same: change("Same", "quiet", "The same status, and no difference in time beyond noise."),
+};
+
+export function SuiteChanges(ids: Record<Side, number>) {
+  const changes = useQuery(suiteChangesQuery(ids.base, ids.candidate, usePaging(50)));
+  return (
+    <Loaded query={changes}>
+      {(page) => (
+        <>
+          <dl className="card stats">
+            {Object.entries(CHANGES).map(([key, { tone, ...term }]) => (
+              <Stat key={key} term={term}>
+                <span className={page.counts[key] ? tone : "quiet"}>
+                  {count(page.counts[key] ?? 0)}
+                </span>
+              </Stat>
+            ))}
+          </dl>
+          <section className="card">
+            <table className="list compact cases" aria-label="Changes">
+              <thead>
+                <tr>
+                  <th>Case</th>
+                  <th>Change</th>
+                  {SIDES.map((side) => (
+                    <th key={side}>
+                      <SideLabel side={side} />
+                    </th>
+                  ))}
+                  <th className="number">
+                    <Term
+                      label="Δ time"
+                      description="Candidate less base, where both were timed the same way."
+                    />
+                  </th>
+                </tr>
+              </thead>
+              <tbody>
+                {page.items.map((item) => (
+                  <ChangeRow key={item.name} item={item} ids={ids} />
+                ))}
+              </tbody>
+            </table>
+            <Pager page={page} />
+          </section>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function ChangeRow({ item, ids }: { item: CaseChange; ids: Record<Side, number> }) {
+  const { label, tone } = CHANGES[item.change];
+  const isTimeChange = item.change === "slower" || item.change === "faster";
+  return (
+    <tr>
+      <td className="case-text run-name">{item.name}</td>
+      <td className={`change ${tone}`}>{label}</td>
+      {SIDES.map((side) => (
+        <td key={side} className="case-text">
+          <Outcome suiteId={ids[side]} result={item[side]} />
+        </td>
+      ))}
+      <td className={`number ${isTimeChange ? tone : "quiet"}`}>
+        {duration(item.delta_us, true)}
+        {item.delta_percent != null && ` (${percent(item.delta_percent, true)})`}
+      </td>
+    </tr>
+  );
+}
+
+function Outcome({ suiteId, result }: { suiteId: number; result: CaseResult | null }) {
+  if (!result) return <span className="quiet">{MISSING}</span>;
+  return (
+    <>
+      <div className="row wrap">
+        <Link className="row" to={suitePath(suiteId, { search: result.name })}>
+          <CaseBadge status={result.status} />
+          {duration(result.timing?.median_us)}
+        </Link>
+        <ViaBadge via={result.via} />
+      </div>
+      <div className="hint ellipsis small" title={result.inputs}>
+        {result.inputs}
+      </div>
+      <div className="hint ellipsis small" title={result.message}>
+        <CodeSpans text={result.message} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,55 @@
+import { Link } from "react-router";
+import type { Side, Suite } from "../api/types";
+import { SideLabel } from "../details/parts";
+import { dateTime } from "../lib/format";
+import { suitePath } from "../lib/url";
+import { StageBadge } from "./badges";
+import { deviceNameOf } from "./labels";
+import { SuiteState } from "./SuiteState";
+
+export function SuiteRow({
+  suite,
+  side,
+  onTick,
+}: {
+  suite: Suite;
+  side: Side | undefined;
+  onTick: () => void;
+}) {
+  const { id, name, run_id } = suite;
+  return (
+    <tr className={side && "ticked"}>
+      <td className="tick">
+        <input
+          type="checkbox"
+          aria-label={`Select ${name}`}
+          checked={Boolean(side)}
+          disabled={suite.status !== "ready"}
+          onChange={onTick}
+        />
+      </td>
+      <td>
+        <div className="row wrap">
+          <Link className="run-name" to={suitePath(id)}>
+            {name}
+          </Link>
+          <span className="quiet">#{id}</span>
+          <StageBadge suite={suite} />
+          {side && <SideLabel side={side} />}
+        </div>
+      </td>
+      <td className="unfinished">
+        <SuiteState suite={suite} />
+      </td>
+      <td className="unfinished">{deviceNameOf(suite)}</td>
+      <td className="unfinished">
+        {run_id === null ? (
+          suite.file_name
+        ) : (
+          <Link to={`/runs/${run_id}?tab=tree`}>Run #{run_id}</Link>
+        )}
+      </td>
+      <td className="number hint">{dateTime(suite.created_at)}</td>
+    </tr>
+  );
+}

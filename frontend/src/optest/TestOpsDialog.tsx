@@ -1,0 +1,88 @@
+import { useState } from "react";
+import { startOpTests } from "../api/suites";
+import type { Side } from "../api/types";
+import { useChange } from "../api/useChange";
+import { type Subject, TREE_ROOT } from "../api/views";
+import { shortOp } from "../lib/names";
+import { SIDES } from "../lib/terms";
+import { Dialog } from "../ui/Dialog";
+import { Field, onSubmitted } from "../ui/fields";
+import { Choice } from "./Choice";
+import type { TestedRow } from "./context";
+import { FormEnd } from "./FormEnd";
+import { OptionFields, type Options } from "./OptionFields";
+import { type Attempt, StartedSuite } from "./StartedSuite";
+
+const SIDE_CHOICES = { candidate: "Candidate", base: "Base", both: "Both sides" };
+
+interface TestOpsDialogProps {
+  subject: Subject;
+  /** Left out, the heaviest ops of the whole step are tested. */
+  row?: TestedRow;
+  onClose: () => void;
+}
+
+export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
+  const paired = subject.kind === "comparison";
+  const [options, setOptions] = useState<Options>({ target: "cpu" });
+  const [sides, setSides] = useState<Side | "both">(row?.only ?? "candidate");
+  const start = useChange(async (top: number) => {
+    const attempts: Attempt[] = [];
+    for (const side of sides === "both" ? SIDES : [sides]) {
+      const request = startOpTests(subject, {
+        ...options,
+        node_id: row?.id ?? TREE_ROOT,
+        top,
+        side,
+      });
+      attempts.push({ side, started: await request.catch((error: Error) => error) });
+    }
+    // One side may lack the op. Only when nothing started does the form stay.
+    if (attempts.every(({ started }) => started instanceof Error))
+      throw attempts[0]!.started as Error;
+    return attempts;
+  });
+  return (
+    <Dialog title={row ? `Test ${shortOp(row.name)}` : "Test the top ops"} onClose={onClose}>
+      {start.data ? (
+        <>
+          {start.data.map((attempt) => (
+            <StartedSuite key={attempt.side} attempt={attempt} paired={paired} />
+          ))}
+          <p className="hint">Results appear beside each op’s row, also if you close this now.</p>
+          <footer>
+            <button className="primary" autoFocus onClick={onClose}>
+              Done
+            </button>
+          </footer>
+        </>
+      ) : (
+        <form className="stack" onSubmit={onSubmitted((read) => start.mutate(Number(read("top"))))}>
+          <p className="hint">
+            Runs each op alone with its recorded shapes and dtypes, checks it against the CPU and
+            times it.{" "}
+            {row
+              ? "The row’s own op comes first, then the heaviest below it."
+              : "The heaviest come first."}
+          </p>
+          <div className="two-columns">
+            <Field
+              label="Number of ops"
+              name="top"
+              type="number"
+              min={1}
+              max={200}
+              required
+              defaultValue={row ? 1 : 10}
+            />
+            {paired && (
+              <Choice label="Inputs of" choices={SIDE_CHOICES} value={sides} onChange={setSides} />
+            )}
+          </div>
+          <OptionFields options={options} onChange={setOptions} />
+          <FormEnd label="Start tests" request={start} onCancel={onClose} />
+        </form>
+      )}
+    </Dialog>
+  );
+}

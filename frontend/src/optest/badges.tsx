@@ -1,0 +1,38 @@
+import type { CaseResult, CaseStatus, Suite } from "../api/types";
+import { count } from "../lib/format";
+import { countsOf, STATUSES, VIAS } from "./labels";
+
+export function CaseBadge({ status }: { status: CaseStatus }) {
+  const { label, tone, meaning } = STATUSES[status];
+  return (
+    <span className={`badge ${tone}`} data-tip={meaning}>
+      {label}
+    </span>
+  );
+}
+
+/** Marks a result that did not come from calling the named op through PyTorch. */
+export function ViaBadge({ via }: { via: CaseResult["via"] }) {
+  if (via === "pytorch") return null;
+  return (
+    <span className="badge caution" data-tip={VIAS[via].meaning}>
+      {VIAS[via].label}
+    </span>
+  );
+}
+
+export function CountBadges({ suite }: { suite: Suite }) {
+  const counts = countsOf(suite);
+  if (!counts.length) return <span className="quiet">No cases</span>;
+  return counts.map(({ status, amount }) => (
+    <span key={status} className={`badge ${STATUSES[status].tone}`}>
+      {count(amount)} {STATUSES[status].label}
+    </span>
+  ));
+}
+
+/** Marks a suite that is not a plain run. */
+export function StageBadge({ suite: { options } }: { suite: Suite }) {
+  if (!options) return <ViaBadge via="imported" />;
+  return options.stage !== "run" && <span className="badge accent">{options.stage}</span>;
+}

@@ -1,0 +1,23 @@
+import { createContext } from "react";
+import type { OpTest, Side } from "../api/types";
+
+/** A tree row or a cause. */
+export interface TestedRow {
+  id: string;
+  name: string;
+  /** The side that has it, where the other does not. */
+  only?: Side;
+}
+
+interface OpTests {
+  /** Each op's latest result by name, for each side. A single run is the base. */
+  latest: Partial<Record<Side, Map<string, OpTest>>>;
+  paired: boolean;
+  /** Opens the dialog for one row, or for the heaviest ops. */
+  ask: (what: TestedRow | "top") => void;
+}
+
+export const OpTestsContext = createContext<OpTests>({ latest: {}, paired: false, ask: () => {} });
+
+export const onlySide = (status: string): Side | undefined =>
+  status === "added" ? "candidate" : status === "removed" ? "base" : undefined;

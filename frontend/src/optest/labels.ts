@@ -1,0 +1,42 @@
+import type { CaseResult, CaseStatus, Suite } from "../api/types";
+import { MISSING } from "../lib/format";
+
+/** The worst first. `tone` is a class of `badge`. */
+export const STATUSES: Record<CaseStatus, { label: string; tone: string; meaning: string }> = {
+  failed: { label: "failed", tone: "added", meaning: "It ran, and did not pass its checks." },
+  error: { label: "error", tone: "added", meaning: "It could not be read or run to its end." },
+  unsupported: { label: "unsupported", tone: "caution", meaning: "It cannot run on this worker." },
+  not_compared: { label: "not compared", tone: "caution", meaning: "It ran without a golden." },
+  passed: { label: "passed", tone: "kind", meaning: "Its outputs match the golden." },
+  prepared: { label: "prepared", tone: "accent", meaning: "Its data is stored for a replay." },
+  skipped: { label: "skipped", tone: "", meaning: "It was not run." },
+};
+
+export const VIAS: Record<CaseResult["via"], { label: string; meaning: string }> = {
+  pytorch: { label: "PyTorch", meaning: "The op was called through PyTorch." },
+  pytorch_equivalent: {
+    label: "PyTorch equivalent",
+    meaning: "A PyTorch op ran in place of the kernel or aclnn call that the case names.",
+  },
+  ttk: { label: "TTK", meaning: "TTK ran it on the worker." },
+  imported: { label: "imported", meaning: "Read from a TTK result file. opdiff did not run it." },
+};
+
+/** The statuses that occur in a suite, the worst first. */
+export const countsOf = ({ outcome }: Suite) =>
+  (Object.keys(STATUSES) as CaseStatus[])
+    .map((status) => ({ status, amount: outcome?.counts[status] ?? 0 }))
+    .filter(({ amount }) => amount > 0);
+
+export const deviceNameOf = ({ outcome }: Suite) =>
+  outcome?.device_name || outcome?.device || MISSING;
+
+export const determinismOf = ({ deterministic }: CaseResult) =>
+  deterministic == null ? MISSING : deterministic ? "yes" : "no";
+
+/** An error of a tensor's elements, which can be of any magnitude. */
+export function errorSize(value: number | null | undefined): string {
+  if (value == null) return MISSING;
+  if (value === 0) return "0";
+  return value >= 0.01 && value < 1000 ? value.toPrecision(3) : value.toExponential(2);
+}
