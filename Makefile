@@ -1,7 +1,8 @@
 # Every target sets up what it needs; `make help` lists them.
 
 PYTHON ?= python3
-WORKERS ?= 2
+# More than the cores of a small machine, since many tests wait on other processes.
+WORKERS ?= 4
 
 VENV := .venv
 BIN := $(VENV)/bin
@@ -31,6 +32,7 @@ run: $(RUNTIME) $(STATIC) ## Serve the dashboard with an example (ARGS="--port 8
 
 test: $(TORCH) $(STATIC) ## Run the Python, browser and frontend tests (ARGS go to pytest)
 	@scripts/ensure-chromium $(BIN)/python
+	@$(BIN)/python -m compileall -q backend # the tests start hundreds of processes
 	$(BIN)/pytest -n $(WORKERS) $(ARGS)
 	npm --prefix frontend test
 

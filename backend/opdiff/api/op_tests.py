@@ -1,5 +1,6 @@
 """Make a suite from a tree row, or from the heaviest ops, of a run or of a comparison."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -15,6 +16,7 @@ from opdiff.errors import InputError
 from opdiff.optest.case import Case
 from opdiff.optest.from_profile import case_from_call, why_untestable
 from opdiff.optest.reading import cases_to_json
+from opdiff.profile.tensors import dtypes_text, shapes_text
 from opdiff.store.files import Upload
 from opdiff.store.suites import Suite, SuiteOptions
 
@@ -49,7 +51,7 @@ class StartedTests(BaseModel):
 
 def _cases(ops: list[HeavyOp], wanted: OpTestRequest) -> tuple[list[Case], list[LeftOut]]:
     cases: list[Case] = []
-    left_out, tested = [], 0
+    left_out, tested, seen = [], 0, Counter[str]()
     for op in ops:
         usable = [inputs for inputs in op.inputs if why_untestable(op.name, inputs) is None][
             : wanted.shapes
@@ -59,10 +61,12 @@ def _cases(ops: list[HeavyOp], wanted: OpTestRequest) -> tuple[list[Case], list[
                 LeftOut(name=op.name, reason=why_untestable(op.name, op.inputs[0]) or "")
             )
             continue
-        cases += [
-            case_from_call(op.name, inputs, f"{op.name} #{number}")
-            for number, inputs in enumerate(usable, 1)
-        ]
+        # Named by their inputs, so that two suites pair only like with like.
+        for inputs in usable:
+            name = f"{op.name}({shapes_text(inputs)[:200]}) {dtypes_text(inputs)}".strip()
+            seen[name] += 1
+            suffix = f" #{seen[name]}" if seen[name] > 1 else ""  # other strides or scalars
+            cases.append(case_from_call(op.name, inputs, name + suffix))
         if (tested := tested + 1) == wanted.top:
             break
     return cases, left_out[:_REASONS_GIVEN]
