@@ -160,7 +160,7 @@ def compare_snapshots(
         for side, ledger in (("base", base), ("candidate", candidate))
         for curve in ("allocated", "reserved")
     }
-    return PeakDifference(**dict(paging.page(paging.cut(found), len(found))) | peaks)
+    return PeakDifference.model_validate(dict(paging.page(paging.cut(found), len(found))) | peaks)
 
 
 @router.get("/compare/{candidate_id}/chart")

@@ -103,7 +103,7 @@ def _integer_limits(dtype: np.dtype[Any]) -> tuple[int, int] | None:
         return 0, 1
     if "int" not in dtype.name:
         return None
-    info = ml_dtypes.iinfo(dtype)
+    info = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
     return int(info.min), int(info.max)
 
 
@@ -128,7 +128,7 @@ def _draw(
     if dtype.kind == "c":
         real, imaginary = (_draw(random, count, np.finfo(dtype).dtype, low, high) for _ in "ri")
         return (real + 1j * imaginary).astype(dtype)
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     largest = float(info.max)
     low, high = (_clamped(bound, (-largest, largest)) for bound in (low, high))
     share = random.random(count)
@@ -137,4 +137,4 @@ def _draw(
         smallest = math.log2(float(info.tiny))
         sizes = np.exp2(smallest + share * (math.log2(largest) - smallest)).clip(max=largest)
         return np.asarray(sizes * random.choice((-1, 1), count)).astype(dtype)
-    return (low * (1 - share) + high * share).astype(dtype)
+    return np.asarray(low * (1 - share) + high * share).astype(dtype)

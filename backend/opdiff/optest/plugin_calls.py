@@ -73,7 +73,8 @@ def call_class(
     unused = [key for key in pool if key not in named]
 
     def bind(parameters: list[Parameter]) -> tuple[list[Any], dict[str, Any]]:
-        arguments, keywords = [], {}
+        arguments: list[Any] = []
+        keywords: dict[str, Any] = {}
         for one in parameters:
             if one.kind is Parameter.VAR_POSITIONAL:
                 taken = [key for key in unused if key not in attributes]
