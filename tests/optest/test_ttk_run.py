@@ -133,3 +133,13 @@ def test_a_wrong_checkout_is_named(calls, monkeypatch, tmp_path):
     (result,) = ttk.run_with_ttk([case("a")], RunOptions())
     assert result.status == "error"
     assert "OPDIFF_TTK_DIR" in result.message
+
+
+def test_a_failed_case_keeps_its_data(calls, tmp_path):
+    cases, first, second = [case("right"), case("wrong")], tmp_path / "first", tmp_path / "second"
+    results = ttk.run_with_ttk(cases, RunOptions(seed=7, keep_failed_in=first))
+    assert [result.data_folder for result in results] == [None, "wrong"]
+    assert [(call["seed"], len(call["rows"])) for call in calls()] == [(7, 2), (7, 1)]
+    (first / "wrong" / "input_0_float16.bin").write_bytes(b"stored")
+    ttk.run_with_ttk(cases, RunOptions(replay_from=[first], keep_failed_in=second))
+    assert (second / "wrong" / "input_0_float16.bin").read_bytes() == b"stored"

@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -62,7 +63,24 @@ def run_with_ttk(cases: list[Case], options: RunOptions) -> list[CaseResult]:
                     data_folder=name if found[name].status == "prepared" else None,
                 )
             )
+        failed = {at: row for at, row in rows.items() if results[at].status == "failed"}
+        if failed and options.keep_failed_in:
+            _keep_data(mode, list(failed.values()), options, options.keep_failed_in)
+            for at, row in failed.items():
+                if (options.keep_failed_in / row["testcase_name"]).is_dir():
+                    results[at].data_folder = row["testcase_name"]
     return [results[at] for at in range(len(cases))]
+
+
+def _keep_data(mode: str, rows: list[Row], options: RunOptions, root: Path) -> None:
+    """TTK keeps nothing of a run, so copy what it replayed, or prepare again from the same seed."""
+    if not options.replay_from:
+        _run(mode, rows, replace(options, prepare_to=root))
+        return
+    for name in (row["testcase_name"] for row in rows):
+        stored = [source / name for source in options.replay_from if (source / name).is_dir()]
+        if stored and stored[0].resolve() != (root / name).resolve():
+            shutil.copytree(stored[0], root / name, dirs_exist_ok=True)
 
 
 def _outcome(case: Case, status: Status, message: str) -> CaseResult:
