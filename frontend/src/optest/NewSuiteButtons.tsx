@@ -34,17 +34,16 @@ function FileDialog({ importing, onClose }: { importing: boolean; onClose: () =>
   const [file, setFile] = useState<File>();
   const [stage, setStage] = useState<keyof typeof STAGES>("run");
   const [options, setOptions] = useState<Options>({ target: "cpu" });
-  const send = useChange((name: string) =>
-    importing ? importTtkResults(file!, name) : runCaseFile(file!, name, { ...options, stage }),
-  );
+  const send = useChange(async (name: string) => {
+    const { id } = await (importing
+      ? importTtkResults(file!, name)
+      : runCaseFile(file!, name, { ...options, stage }));
+    // Before the list refreshes: the first suite replaces the empty state that holds this dialog.
+    await navigate(suitePath(id));
+  });
   return (
     <Dialog title={importing ? "Import TTK results" : "Run a case file"} onClose={onClose}>
-      <form
-        className="stack"
-        onSubmit={onSubmitted((read) =>
-          send.mutate(read("name"), { onSuccess: ({ id }) => void navigate(suitePath(id)) }),
-        )}
-      >
+      <form className="stack" onSubmit={onSubmitted((read) => send.mutate(read("name")))}>
         <Field
           label={importing ? "Result CSV that TTK wrote" : "Cases as TTK’s CSV, xlsx or JSON"}
           type="file"
