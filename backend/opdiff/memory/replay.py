@@ -9,7 +9,7 @@ import numpy as np
 
 from opdiff.memory.hooks import Event, ReplayHooks
 from opdiff.memory.model import Action, History
-from opdiff.memory.policy import SMALL_SEGMENT, SMALL_SIZE
+from opdiff.memory.policy import LARGE_SEGMENT, SMALL_SEGMENT, SMALL_SIZE
 from opdiff.memory.sizes import size_blocks
 from opdiff.memory.state import Block, Segment, State
 from opdiff.profile.columns import NONE, Ints
@@ -18,7 +18,6 @@ _NAMES = [action.name.lower() for action in Action]
 _ALLOC, _FREE_REQUESTED, _FREE_COMPLETED, _FREE, _OOM = map(
     int, (Action.ALLOC, Action.FREE_REQUESTED, Action.FREE_COMPLETED, Action.FREE, Action.OOM)
 )
-LARGE_PAGE = 20 << 20
 _BATCH = 1 << 16
 
 
@@ -178,7 +177,7 @@ class Replay:
     def _is_small_range(self, address: int, size: int) -> bool:
         """Ten small pages look like a large one; then only the blocks that it held tell."""
         low, high = np.searchsorted(self._small_addresses, (address, address + size))
-        return bool(size % LARGE_PAGE or low < high)
+        return bool(size % LARGE_SEGMENT or low < high)
 
     @cached_property
     def _small_addresses(self) -> Ints:

@@ -6,8 +6,7 @@ import numpy as np
 
 from opdiff.memory.ledger import BEFORE, BlockLives, Ledger, SegmentLives
 from opdiff.memory.model import Action
-from opdiff.memory.policy import SMALL_SEGMENT
-from opdiff.memory.replay import LARGE_PAGE
+from opdiff.memory.policy import LARGE_SEGMENT, SMALL_SEGMENT
 from opdiff.memory.stacks import describe, stack_ids
 from opdiff.profile.columns import NONE, Ints, total
 
@@ -170,7 +169,7 @@ def fragmentation(ledger: Ledger, moment: int) -> Fragmentation:
     start, end, at = free_ranges(segments, ledger.blocks_at(moment))
     page = np.where(
         segments.expandable != 0,
-        np.where(segments.small != 0, SMALL_SEGMENT, LARGE_PAGE),
+        np.where(segments.small != 0, SMALL_SEGMENT, LARGE_SEGMENT),
         segments.size,
     )[at]
     base = segments.address[at]

@@ -1,9 +1,10 @@
-"""Keep a run in step with its analysis, inside the transaction that changes the job."""
+"""What other tables' transactions do to a run: follow its job, or hold it in place."""
 
 from typing import Any
 
 import sqlalchemy as sa
 
+from opdiff.errors import NotFoundError
 from opdiff.store.database import storable
 from opdiff.store.records import Job
 from opdiff.store.schema import ranks, runs
@@ -31,6 +32,13 @@ def follow_job(connection: sa.Connection, job: Job) -> None:
     )
     if job.state == "succeeded" and job.run_id:
         refresh_search_text(connection, job.run_id)
+
+
+def hold_run(connection: sa.Connection, run_id: int | None, attached: str) -> None:
+    """Check that the run exists, and keep it from being deleted until the transaction ends."""
+    run = sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update(read=True)
+    if run_id is not None and connection.execute(run).first() is None:
+        raise NotFoundError(f"There is no run {run_id} to attach the {attached} to.")
 
 
 def refresh_search_text(connection: sa.Connection, run_id: int) -> None:

@@ -14,8 +14,8 @@ from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import insert_job
 from opdiff.store.paging import page_of
 from opdiff.store.records import Index, Label, Notes, Page, RunStatus
-from opdiff.store.run_state import STATUS_OF_STATE
-from opdiff.store.schema import jobs, now, runs, snapshots
+from opdiff.store.run_state import STATUS_OF_STATE, hold_run
+from opdiff.store.schema import jobs, now, snapshots
 
 REPLAY, WHAT_IF = "replay", "what_if"
 _LEDGERS_KEPT = 8
@@ -158,9 +158,7 @@ def _queue_replay(connection: sa.Connection, snapshot_id: int, target: str) -> N
 
 
 def _label_values(connection: sa.Connection, labels: SnapshotLabels) -> dict[str, Any]:
-    run = sa.select(runs.c.id).where(runs.c.id == labels.run_id).with_for_update(read=True)
-    if labels.run_id is not None and connection.execute(run).first() is None:
-        raise NotFoundError(f"There is no run {labels.run_id} to attach the snapshot to.")
+    hold_run(connection, labels.run_id, "snapshot")
     values = labels.model_dump(exclude_unset=True)
     if "notes" in values:
         values["notes"] = labels.notes or ""

@@ -17,8 +17,8 @@ from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import insert_job
 from opdiff.store.paging import page_of
 from opdiff.store.records import Page, RunStatus
-from opdiff.store.run_state import STATUS_OF_STATE
-from opdiff.store.schema import case_results, jobs, now, runs, suites
+from opdiff.store.run_state import STATUS_OF_STATE, hold_run
+from opdiff.store.schema import case_results, jobs, now, suites
 from opdiff.store.workers import DeviceKind, Target
 
 OPTEST = "optest"
@@ -236,9 +236,7 @@ class Suites:
 def _insert(
     connection: sa.Connection, name: str, run_id: int | None, file_name: str, sha256: str
 ) -> int:
-    run = sa.select(runs.c.id).where(runs.c.id == run_id).with_for_update(read=True)
-    if run_id is not None and connection.execute(run).first() is None:
-        raise NotFoundError(f"There is no run {run_id} to attach the suite to.")
+    hold_run(connection, run_id, "suite")
     inserted = suites.insert().values(
         name=storable(name)[:300],
         run_id=run_id,
