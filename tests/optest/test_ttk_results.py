@@ -81,6 +81,21 @@ def test_a_word_is_no_time(imported, time):
     assert case.timing is None
 
 
+@pytest.mark.parametrize(
+    ("cells", "device"),
+    [
+        ({"soc": "Ascend910B3"}, ("npu", "Ascend910B3")),
+        ({"soc": "Kirin9030"}, ("", "Kirin9030")),
+        ({"soc": "----"}, ("", "")),
+        ({"eager_device_perf_us": "3"}, ("", "")),
+        ({"eager_cpu_perf_us": "3"}, ("", "")),
+    ],
+)
+def test_the_device_is_as_recorded_or_unknown(imported, cells, device):
+    suite = imported(api_name="torch.add", precision_status="PASS", **cells)
+    assert (suite.device, suite.device_name) == device
+
+
 def test_a_case_file_is_not_a_result_file(imported):
     with pytest.raises(InputError, match="precision_status"):
         imported(api_name="torch.add")

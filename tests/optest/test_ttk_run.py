@@ -9,6 +9,7 @@ from opdiff.optest import ttk
 from opdiff.optest.case_rows import case_from_row
 from opdiff.optest.options import RunOptions
 from opdiff.optest.stored_data import folder_name
+from opdiff.optest.suite import run_suite
 
 CHECKOUT = Path(__file__).parents[1] / "stand_ins/ttk_checkout"
 KERNEL = {
@@ -85,7 +86,7 @@ def test_cells_are_written_again_and_mean_the_same(calls, base):
         attributes="{'kind': os.name, 'low': -inf} # USER TEXT",
         input_data_ranges="((0,1,inf),)",
         input_ori_formats="NCHW # USER TEXT",
-        manual_input_binaries="('USER TEXT',)",
+        manual_input_binaries="(None, '')",
         remark="USER TEXT",
     )
     assert ttk.run_with_ttk([given], RunOptions())[0].status == "passed"
@@ -106,6 +107,20 @@ def test_only_operators_reach_ttk(calls):
     ]
     results = ttk.run_with_ttk(cases, RunOptions())
     assert [result.status for result in results] == ["error"] * 5 + ["unsupported"]
+    assert calls() == []
+
+
+@pytest.mark.parametrize("with_ttk", [True, False])
+@pytest.mark.parametrize("column", ["manual_input_binaries", "manual_golden_binaries"])
+def test_a_row_that_names_data_files_does_not_run_on_other_data(
+    calls, monkeypatch, column, with_ttk
+):
+    if not with_ttk:
+        monkeypatch.delenv("OPDIFF_TTK_DIR")
+    cases = [case("a", **{column: text}) for text in ("(None, 'x.bin')", "data/x.bin")]
+    for result in run_suite(cases, RunOptions()).cases + ttk.run_with_ttk(cases, RunOptions()):
+        assert result.status == "unsupported"
+        assert f"Line 2, column {column}: a case cannot read files" in result.message
     assert calls() == []
 
 

@@ -52,6 +52,13 @@ def optest(
         Path | None, typer.Option("--output", "-o", help="Write results as .csv or JUnit .xml.")
     ] = None,
     as_json: AsJson = False,
+    cross_device: Annotated[
+        str | None,
+        typer.Option(
+            help="The other device in cross_check, for ops without a plugin's third_party.",
+            show_default="cpu, when testing an accelerator",
+        ),
+    ] = None,
 ) -> None:
     """Test operators against their goldens, and time them. Exits 1 if a case fails or errs."""
     from opdiff.optest.exports import as_csv, as_junit
@@ -77,6 +84,7 @@ def optest(
         prepare_to=prepare,
         replay_from=replay or [],
         keep_failed_in=keep_failed,
+        cross_device=cross_device.lower() if cross_device else None,
     )
     suite = run_suite(read_cases(cases), options)
     (print_json if as_json else _show)(suite)

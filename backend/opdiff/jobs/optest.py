@@ -1,6 +1,7 @@
 """The job that runs a suite of operator tests on the device that it was given."""
 
 import os
+import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ def optest(task: Task, report: Report) -> dict[str, Any]:
         raise InputError("The job has no cases.")
     cases, data = task.file, task.scratch / "data"
     data.mkdir()
+    tempfile.tempdir = str(task.scratch)  # a cancelled job cannot remove TTK's files itself
     # Plugins are code, so they come from this host's own settings and never from a request.
     plugins = [
         Path(path) for path in os.environ.get("OPDIFF_PLUGINS", "").split(os.pathsep) if path

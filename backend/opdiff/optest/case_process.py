@@ -15,6 +15,7 @@ import msgspec
 
 from opdiff.optest.case import Case
 from opdiff.optest.options import RunOptions
+from opdiff.optest.process_group import ProcessGroup
 from opdiff.optest.results import CaseResult
 
 _START_SECONDS = 300
@@ -49,11 +50,13 @@ class CaseProcess:
         }
         if options.determinism:
             environment.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        self._group = ProcessGroup()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "opdiff.optest.execution.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
+            process_group=self._group.id,
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
@@ -66,6 +69,7 @@ class CaseProcess:
         return self._ask(case, self._options.case_timeout_s)
 
     def close(self) -> None:
+        self._group.close()  # with whatever a plugin or a kernel compiler started
         self._process.kill()
         assert self._process.stdin
         with contextlib.suppress(OSError):

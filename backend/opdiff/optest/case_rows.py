@@ -10,6 +10,7 @@ from opdiff.optest.case import Case, Mode, Slot, TensorSpec
 from opdiff.optest.case_values import ColumnError, entries, in_column
 from opdiff.optest.literals import CellError, parse_literal, shown
 
+_FILE_COLUMNS = ("manual_input_binaries", "manual_golden_binaries")
 COLUMNS = (
     *("testcase_name", "network_name", "remark", "is_enabled", "priority", "soc_series"),
     *("attributes", "input_data_ranges", "precision_tolerances", "absolute_precision", "op_name"),
@@ -19,7 +20,7 @@ COLUMNS = (
         for what in ("shapes", "dtypes", "formats", "ori_shapes", "ori_formats")
     ),
     *("output_inplace_indexes", "output_shape_unknown_indexes"),
-    *("manual_input_binaries", "manual_golden_binaries"),
+    *_FILE_COLUMNS,
     *("api_name", "tensor_view_shapes", "tensor_dtypes", "tensor_formats"),
     *("tensor_storage_shapes", "tensor_view_strides", "tensor_view_offsets"),
     *("output_tensor_indexes", "scalar_dtypes", "scalar_data_ranges", "golden_api"),
@@ -28,6 +29,7 @@ INFERRED_SHAPES = ("ELEWISE", "REDUCE")
 _YES = ("", "true", "1", "1.0", "yes", "y", "on", "none", "是", "wahr", "vrai")
 _NO = ("false", "0", "0.0", "no", "n", "off", "否", "falsch", "faux")
 _DECIMAL_COMMA = re.compile(r"\d,\d+([eE][+-]?\d+)?")
+_NO_FILE = re.compile(r"""(None|[\s,'"()\[\]])*""")
 
 Row = dict[str, str]
 
@@ -54,6 +56,18 @@ def default_outputs(case: Case) -> tuple[int, ...]:
     if case.mode != "aclnn" or case.api.startswith("aclnnInplace"):
         return ()
     return tuple(at for at, slot in enumerate(case.tensors) if slot is not None)[-1:]
+
+
+def why_files_are_refused(case: Case) -> str:
+    """Empty unless the row names data files. On generated data it would be another test."""
+    named = [column for column in _FILE_COLUMNS if not _NO_FILE.fullmatch(case.row.get(column, ""))]
+    if not named:
+        return ""
+    place = f"Line {case.line}, column" if case.line else "Column"
+    return (
+        f"{place} {named[0]}: a case cannot read files, so this one was not run. Put the files in "
+        "a stored data folder, empty the cell and replay that folder."
+    )
 
 
 def cell(row: Row, column: str) -> Any:

@@ -25,3 +25,5 @@ class RunOptions:
     replay_from: list[Path] = field(default_factory=list)
     keep_failed_in: Path | None = None
     """Where a failed case's inputs, goldens and outputs are stored."""
+    cross_device: str | None = None
+    """Where `cross_check` runs the operator again if no plugin has a `third_party`."""

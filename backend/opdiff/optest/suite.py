@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from opdiff.errors import InputError
 from opdiff.optest.case import Case
 from opdiff.optest.case_process import CaseProcess, ProcessLostError, Reply
+from opdiff.optest.case_rows import why_files_are_refused
 from opdiff.optest.options import RunOptions
 from opdiff.optest.plugins import Plugins
 from opdiff.optest.results import CaseResult, Status, SuiteResult
@@ -49,8 +50,15 @@ def run_suite(
 
 
 def _check_options(options: RunOptions) -> None:
-    if not re.fullmatch(r"cpu|(cuda|npu)(:[0-9]{1,3})?", options.device):
-        raise InputError(f"{options.device!r} is not a device. Use cpu, cuda, npu or npu:1.")
+    for device in (options.device, options.cross_device):
+        if device is not None and not re.fullmatch(r"cpu|(cuda|npu)(:[0-9]{1,3})?", device):
+            raise InputError(f"{device!r} is not a device. Use cpu, cuda, npu or npu:1.")
+    kind = options.device.partition(":")[0]
+    if options.cross_device and options.cross_device.partition(":")[0] == kind:
+        raise InputError(
+            f"Two {kind} devices run the same code, so one cannot check the other. "
+            "Give --cross-device another kind of device."
+        )
     if options.prepare_to and options.replay_from:
         raise InputError("A run either prepares data or replays it. Choose one.")
     if options.repeats < 0 or not options.case_timeout_s > 0:
@@ -66,6 +74,8 @@ def _screened(case: Case) -> CaseResult | None:
         return CaseResult(case.name, "skipped", "The case is disabled.")
     if case.fault:
         return CaseResult(case.name, "error", case.fault)
+    if reason := why_files_are_refused(case):
+        return CaseResult(case.name, "unsupported", reason)
     try:
         if case.mode != "e2e":
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", case.api):

@@ -4,18 +4,18 @@ import csv
 import math
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from opdiff.errors import InputError
 from opdiff.optest.case import Case
-from opdiff.optest.case_rows import Row
+from opdiff.optest.case_rows import Row, why_files_are_refused
 from opdiff.optest.case_values import ColumnError
 from opdiff.optest.options import RunOptions
+from opdiff.optest.process_group import ProcessGroup
 from opdiff.optest.results import CaseResult, Status
 from opdiff.optest.slots import describe
 from opdiff.optest.stored_data import folder_name
@@ -93,6 +93,8 @@ def _refusal(case: Case, options: RunOptions) -> tuple[Status, str] | None:
         return "skipped", "The case is disabled."
     if case.fault:
         return "error", case.fault
+    if reason := why_files_are_refused(case):
+        return "unsupported", reason
     if case.mode == "e2e":  # TTK would call whatever `api_name` and `golden_api` name
         return "unsupported", "e2e cases run through PyTorch, not through TTK."
     if options.compare == "quant":
@@ -145,7 +147,7 @@ def _execute(arguments: list[str], log: Path, limit_s: float) -> str:
     python = os.environ.get("OPDIFF_TTK_PYTHON", "").strip() or "python3"
     # Our settings hold the worker's credentials, which TTK has no use for.
     environment = {key: text for key, text in os.environ.items() if not key.startswith("OPDIFF_")}
-    with log.open("wb") as output:
+    with log.open("wb") as output, closing(ProcessGroup()) as group:
         try:
             process = subprocess.Popen(
                 [python, "-m", "ttk", *arguments],
@@ -154,18 +156,18 @@ def _execute(arguments: list[str], log: Path, limit_s: float) -> str:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
+                process_group=group.id,
             )
         except OSError as error:
             return f"TTK did not start ({error}). Check OPDIFF_TTK_DIR and OPDIFF_TTK_PYTHON."
-    try:
-        code = process.wait(limit_s)
-    except subprocess.TimeoutExpired:
-        return f"TTK was stopped after {limit_s:g} s without a result for this case."
-    finally:
-        with suppress(ProcessLookupError):  # its own workers would keep the device
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        try:
+            code = process.wait(limit_s)
+        except subprocess.TimeoutExpired:
+            return f"TTK was stopped after {limit_s:g} s without a result for this case."
+        finally:
+            group.close()  # its own workers would keep the device
+            process.kill()
+            process.wait()
     ending = f"ended with status {code} and " if code else ""
     return f"TTK {ending}wrote no result for this case."
 

@@ -56,12 +56,12 @@ def import_ttk_results(path: Path) -> SuiteResult:
         )
     cases = [case_from_row(row.cells, f"Line {row.line}", row.line) for row in rows]
     make_names_unique(cases)
-    socs = dict.fromkeys(row.cells["soc"] for row in rows if row.cells.get("soc"))
+    recorded = dict.fromkeys(row.cells.get("soc", "") for row in rows)
+    socs = [soc for soc in recorded if soc and not _IDLE.fullmatch(soc.upper())]
     results = [_result(case, row) for case, row in zip(cases, rows, strict=True)]
-    on_cpu = any(r.timing for r in results) and all(
-        r.timing is None or r.timing.method == _TIMINGS["eager_cpu_perf_us"] for r in results
-    )
-    return SuiteResult(results, "cpu" if on_cpu and not socs else "npu", ", ".join(socs))
+    # Only `soc` records the device, and e2e results, which can be a CPU's, lack it.
+    on_npu = socs and all(soc.lower().startswith("ascend") for soc in socs)
+    return SuiteResult(results, "npu" if on_npu else "", ", ".join(socs))
 
 
 def _result(case: Case, row: TableRow) -> CaseResult:

@@ -12,6 +12,7 @@ from opdiff.optest.accuracy import choose_method, compare_output
 from opdiff.optest.case import Case
 from opdiff.optest.dtypes import Array, dtype_name
 from opdiff.optest.execution.tensors import copied, outputs_of, to_torch, torch_dtype
+from opdiff.optest.execution.third_party import ThirdParty
 from opdiff.optest.options import RunOptions
 from opdiff.optest.plugins import Plugin
 from opdiff.optest.results import OutputAccuracy
@@ -26,24 +27,32 @@ def judge(
     plugin: Plugin,
     outputs: Arrays,
     goldens: Arrays,
-    third_party: Callable[[], Arrays],
+    third_party: Callable[[], ThirdParty],
 ) -> list[OutputAccuracy]:
     """Empty when nothing could be compared."""
     if all(golden is None for golden in goldens):
         return []
-    if plugin.pre_compare:
-        given = _for_plugin(case, [*outputs, *goldens])
-        returned = plugin.pre_compare(*given)
-        both = outputs_of(given if returned is None else returned)
-        if len(both) != len(given):
-            raise InputError("pre_compare must return every output and golden, or nothing.")
-        outputs, goldens = both[: len(outputs)], both[len(outputs) :]
+    raw_goldens = goldens
+    outputs, goldens = _pre_compared(case, plugin, outputs, raw_goldens)
     if plugin.compare:
         return _plugin_verdicts(plugin.compare(*_for_plugin(case, [*outputs, *goldens])))
     if len(outputs) != len(goldens):
         message = f"The operator gave {len(outputs)} outputs, and the golden {len(goldens)}."
         return [OutputAccuracy(0, "count", False, message)]
-    found, others = [], cache(third_party)
+
+    @cache
+    def others() -> Arrays:
+        party = third_party()
+        if len(party.outputs) != len(raw_goldens):
+            raise InputError(
+                f"cross_check needs {len(raw_goldens)} outputs from {party.name}, and got "
+                f"{len(party.outputs)}. Give the op a plugin whose `third_party` returns them all, "
+                "or choose another method."
+            )
+        # Left as it was, the third party would seem far off, and so excuse any error.
+        return _pre_compared(case, plugin, party.outputs, raw_goldens)[0]
+
+    found = []
     for index, (actual, golden) in enumerate(zip(outputs, goldens, strict=True)):
         if golden is None:
             continue
@@ -63,10 +72,23 @@ def judge(
                 ptol=ptol,
                 atol=_entry(case.atol, index),
                 overrides=(plugin.tolerance or {}).get(dtype),
-                third_party=_entry(others(), index) if method == "cross_check" else None,
+                third_party=others()[index] if method == "cross_check" else None,
             )
         )
     return found
+
+
+def _pre_compared(
+    case: Case, plugin: Plugin, outputs: Arrays, goldens: Arrays
+) -> tuple[Arrays, Arrays]:
+    if not plugin.pre_compare:
+        return outputs, goldens
+    given = _for_plugin(case, [*outputs, *goldens])
+    returned = plugin.pre_compare(*given)
+    both = outputs_of(given if returned is None else returned)
+    if len(both) != len(given):
+        raise InputError("pre_compare must return every output and golden, or nothing.")
+    return both[: len(outputs)], both[len(outputs) :]
 
 
 def _entry(entries: Sequence[_Entry], index: int) -> _Entry | None:

@@ -1,4 +1,4 @@
-"""Everything computed on the CPU: a plugin's inputs, goldens, and a third party's outputs."""
+"""What is not computed by the device under test: a plugin's inputs, goldens, a third party."""
 
 import inspect
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from opdiff.optest.execution.tensors import (
     to_torch,
     torch_views,
 )
+from opdiff.optest.execution.third_party import ThirdParty, other_device
 from opdiff.optest.inputs import fill
 from opdiff.optest.options import RunOptions
 from opdiff.optest.plugin_calls import call_class, call_function, positional_names
@@ -108,14 +109,19 @@ class References:
             # Norms accept half beside float32, but not float32 beside float64.
             return self._same_operator(widened(widened(data.inputs)), data)
 
-    def third_party(self, data: StoredData) -> list[Array | None]:
-        """In the declared dtypes: the plugin's, else the same operator's."""
-        source = self._plugin.third_party
+    def third_party(self, data: StoredData) -> ThirdParty:
+        """In the declared dtypes: the plugin's, else the same operator on another device."""
+        source, name = self._plugin.third_party, "the plugin's third_party"
         if isinstance(source, dict):
             source = source.get("torch") or next(iter(source.values()), None)
-        if source is None:
-            return self._same_operator(copied(data.inputs), data)
-        return outputs_of(self._call(source, copied(data.inputs), data))
+        if source is not None:
+            outputs = outputs_of(self._call(source, copied(data.inputs), data))
+            return ThirdParty(f"{name}, {source}" if isinstance(source, str) else name, outputs)
+        device = other_device(self._options)
+        device.check_dtypes({spec.dtype for spec in flatten(self._slots) if spec})
+        with device.watched():
+            outputs = self._same_operator(copied(data.inputs), data, device.id)
+        return ThirdParty(f"the same operator on {device.id} ({device.name})", outputs)
 
     def _promotes(self) -> bool:
         specs = [*flatten(self._slots), *declared_outputs(self._case)]
@@ -124,13 +130,15 @@ class References:
             for dtype in {spec.dtype for spec in specs if spec}
         )
 
-    def _same_operator(self, storages: list[Array | None], data: StoredData) -> list[Array | None]:
+    def _same_operator(
+        self, storages: list[Array | None], data: StoredData, device: str = "cpu"
+    ) -> list[Array | None]:
         if self._subject is None or self._subject.operator.op.startswith("npu::"):
             return []
-        held = torch_views(self._slots, storages)
+        held = torch_views(self._slots, storages, device)
         try:
-            return outputs_of(self._subject.run(held, scalar_values(data), "cpu"))
-        except (NotImplementedError, UnsupportedError):  # the CPU lacks this operator or dtype
+            return outputs_of(self._subject.run(held, scalar_values(data), device))
+        except (NotImplementedError, UnsupportedError):  # it lacks this operator or dtype
             return []
 
     def _call(self, source: Any, storages: list[Array | None], data: StoredData) -> Any:

@@ -1,12 +1,14 @@
 """Stands in for `python -m ttk`: its options, its evaluated cells and its result columns.
 
 A case's name picks its fate. With TTK_STAND_IN_CALLS set, each call is appended to that file.
+A case that hangs writes its own and its worker's process ids to STAND_IN_PIDS.
 """
 
 import argparse
 import csv
 import json
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -50,7 +52,10 @@ with options.o.open("w", newline="", buffering=1) as file:
         if name == "crash":
             sys.exit("the device is lost")
         if name == "hang":
-            time.sleep(60)
+            worker = subprocess.Popen(["sleep", "600"])
+            if pids := os.environ.get("STAND_IN_PIDS"):
+                Path(pids).write_text(f"{os.getpid()} {worker.pid}\n")
+            time.sleep(600)
         if name == "forgotten":
             continue
         cells = ("62.5%", 4.0, "FAIL") if name == "wrong" else ("100.0%", 12.5, "PASS")
