@@ -1,10 +1,12 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from builders import CAUSES, simulate, transformer, write_kineto
 from support.availability import CORPUS, require
+from support.scheduling import group_of, turn_of
 from support.server import Server
 from support.services import Postgres
 
@@ -22,6 +24,21 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("OPDIFF_")]:
     if name != "OPDIFF_REQUIRE_ALL_TESTS":
         del os.environ[name]
+
+# The tests start hundreds of processes, which must not each compile what they import.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# Tests run side by side already, and idle threads of PyTorch and BLAS spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    yield
+    items.sort(key=turn_of)
 
 
 @pytest.fixture(scope="session")

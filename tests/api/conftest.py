@@ -7,7 +7,7 @@ from support.server import Server
 def shared(new_database, tmp_path_factory):
     """One server per database for tests that only add to it."""
     data_dir = tmp_path_factory.mktemp("shared") / "data"
-    with Server(data_dir, OPDIFF_DATABASE_URL=new_database()) as running:
+    with Server(data_dir, OPDIFF_DATABASE_URL=new_database(), OPDIFF_LOCAL_JOBS="2") as running:
         yield running
 
 

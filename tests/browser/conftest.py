@@ -18,7 +18,9 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser():
     require((STATIC / "index.html").exists(), "the dashboard is not built: run `make frontend`")
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
+        # The shell is the same engine without the browser around it, and far cheaper to run.
+        installed = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        path = installed or playwright.chromium.executable_path
         require(Path(path).exists(), "Chromium is not installed")
         yield playwright.chromium.launch(executable_path=path)
 

@@ -18,12 +18,13 @@ def opdiff(*arguments, **env):
     return subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
 
 
-def wait_for(find, seconds=90):
+def wait_for(find, seconds=90, longest_pause=0.3):
     """Poll until `find` gives something true, and return that."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.05
     while not (found := find()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 1.5, longest_pause)  # each question takes CPU from the work awaited
     return found
 
 
@@ -44,16 +45,18 @@ class Server:
 
     def start(self):
         command = [*OPDIFF, "serve", "--port", str(self.port), "--data-dir", str(self.data_dir)]
+        # Each analysis slot starts a process at once, whether or not the test needs it.
+        environment = os.environ | {"OPDIFF_LOCAL_JOBS": "1"} | self.env
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, *self.arguments], stdout=log, stderr=log, env=os.environ | self.env
+                [*command, *self.arguments], stdout=log, stderr=log, env=environment
             )
 
         def announced():
             assert self.process.poll() is None, self.log.read_text()
             return re.search(r"opdiff is at http://\S+:(\d+)", self.log.read_text())
 
-        self.port = int(wait_for(announced)[1])
+        self.port = int(wait_for(announced, longest_pause=0.05)[1])
         self.url = f"http://127.0.0.1:{self.port}"
         self.api = httpx.Client(
             base_url=f"{self.url}/api/v1", headers=self.headers, timeout=90, trust_env=False

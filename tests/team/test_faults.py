@@ -32,7 +32,7 @@ def rank_states(team, run_id):
 
 def half_written(team, many_ranks):
     run = team.server.send(many_ranks)
-    wait_for(lambda: rank_states(team, run["id"]).get("writing"))
+    wait_for(lambda: rank_states(team, run["id"]).get("writing"), longest_pause=0.05)
     return run
 
 
