@@ -74,6 +74,7 @@ def test_a_cause_is_tested_and_its_result_listed_with_the_run(shared, tmp_path):
     finished(shared, started["suite"])
     (tested,) = shared.get(f"/runs/{pair[1]}/op-tests")["items"]
     assert (tested["op"], tested["status"]) == ("aten::add", "passed")
+    assert (tested["via"], tested["device"]) == ("pytorch", "cpu")
     assert tested["median_us"] > 0
     case = shared.get(f"/suites/{tested['suite_id']}/cases/{tested['position']}")
     assert "default was used" in case["result"]["message"]  # Ascend records no scalars
@@ -86,6 +87,16 @@ def test_a_profile_without_shapes_says_why_it_cannot_be_tested(shared, tmp_path)
         f"/runs/{shared.upload(tmp_path / 'trace.json')['id']}/op-tests", json={}
     )
     assert (reply.status_code, "record_shapes" in reply.json()["detail"]) == (422, True)
+
+
+def test_ops_left_out_are_all_counted(shared, tmp_path):
+    step = [op(f"triton_{n}", kernel(f"fused_{n}", 100)) for n in range(22)]
+    step.append(op("aten::neg", kernel("neg", 1), shapes=[[4]]))
+    run = shared.upload(write_kineto(simulate(step), tmp_path / "trace.json"))
+    # No worker has an NPU, so the suite only waits.
+    started = shared.api.post(f"/runs/{run['id']}/op-tests", json={"target": "npu"}).json()
+    shared.api.delete(f"/suites/{started['suite']['id']}")
+    assert (len(started["left_out"]), started["left_out_total"]) == (20, 22)
 
 
 def test_a_request_cannot_name_a_plugin(shared):

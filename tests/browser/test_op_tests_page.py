@@ -1,9 +1,33 @@
+import csv
+import io
 import re
+from xml.etree import ElementTree
 
+import openpyxl
 from playwright.sync_api import expect
 
 from builders import kernel, op, simulate, write_kineto
 from support.suites import CASES
+
+DROP_WORKBOOK = """bytes => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], "cases.xlsx"));
+    dispatchEvent(new DragEvent("drop", { dataTransfer }));
+}"""
+
+
+def workbook(text):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in csv.reader(text.splitlines()):
+        book.active.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def download(page, link):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=link).click()
+    return started.value
 
 
 def test_a_diff_row_gets_its_test_result(page, server, tmp_path):
@@ -20,7 +44,7 @@ def test_a_diff_row_gets_its_test_result(page, server, tmp_path):
 
     row = page.get_by_role("row", selected=True)
     result = row.get_by_role("link", name="Candidate test")
-    expect(result).to_contain_text(re.compile(r"passed [\d.]+ [µm]s"))
+    expect(result).to_contain_text(re.compile(r"passed [\d.]+ [µm]s · cpu"))
     expect(row.get_by_role("link", name="Base test")).to_have_count(0)
     result.click()
     case = page.get_by_role("region", name="Case details")
@@ -28,11 +52,12 @@ def test_a_diff_row_gets_its_test_result(page, server, tmp_path):
     expect(case).to_contain_text(re.compile(r"64\D+16"))
 
 
-def test_a_failing_case_shows_its_errors(page, tmp_path):
-    (tmp_path / "cases.csv").write_text(CASES)
+def test_a_dropped_workbook_runs_and_shows_its_failing_case(page):
     page.goto("/suites")
-    page.get_by_role("button", name="Run a case file").click()
-    page.get_by_label("Cases as").set_input_files(tmp_path / "cases.csv")
+    page.get_by_role("button", name="Run a case file").wait_for()
+    page.evaluate(DROP_WORKBOOK, list(workbook(CASES)))
+    page.get_by_text("More options").click()
+    page.get_by_label("Seed").fill("7")
     page.get_by_role("button", name="Start tests").click()
 
     page.get_by_role("navigation", name="Status").get_by_role("link", name="1 failed").click()
@@ -42,6 +67,11 @@ def test_a_failing_case_shows_its_errors(page, tmp_path):
     page.reload()
     expect(page.get_by_role("table", name="Error histogram")).to_contain_text(" to ")
     expect(page.get_by_role("table", name="Worst elements")).to_contain_text(re.compile(r"\[\d+\]"))
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download its data").click()
-    assert download.value.suggested_filename.endswith("-case-1.zip")
+    expect(page.get_by_label("About this suite")).to_contain_text("Seed7")
+    assert download(page, "Download its data").suggested_filename.endswith("-case-1.zip")
+
+    page.get_by_role("button", name="Export").click()
+    table = download(page, "Results as CSV").path().read_text("utf-8-sig").splitlines()
+    assert [row["status"] for row in csv.DictReader(table)] == ["passed", "failed", "error"]
+    report = ElementTree.parse(download(page, "Results as JUnit XML").path())
+    assert len(report.findall(".//failure")) == 1

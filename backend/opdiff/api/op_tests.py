@@ -46,7 +46,10 @@ class LeftOut(BaseModel):
 
 class StartedTests(BaseModel):
     suite: Suite
-    left_out: list[LeftOut] = Field(description="Heavier ops that no case can be made for.")
+    left_out: list[LeftOut] = Field(
+        description=f"Heavier ops that no case can be made for: the first {_REASONS_GIVEN}."
+    )
+    left_out_total: int
 
 
 def _cases(ops: list[HeavyOp], wanted: OpTestRequest) -> tuple[list[Case], list[LeftOut]]:
@@ -69,7 +72,7 @@ def _cases(ops: list[HeavyOp], wanted: OpTestRequest) -> tuple[list[Case], list[
             cases.append(case_from_call(op.name, inputs, name + suffix))
         if (tested := tested + 1) == wanted.top:
             break
-    return cases, left_out[:_REASONS_GIVEN]
+    return cases, left_out
 
 
 def op_test_routes(prefix: str, subject: str, find_view: Callable[..., View]) -> APIRouter:
@@ -84,11 +87,7 @@ def op_test_routes(prefix: str, subject: str, find_view: Callable[..., View]) ->
         index, row = int(wanted.side == "candidate"), row_index(view, wanted.node_id)
         cases, left_out = _cases(heaviest_ops(view.comparison.tree, index, row), wanted)
         if not cases:
-            why = (
-                f"{left_out[0].name}: {left_out[0].reason}"
-                if left_out
-                else "This side ran no op there."
-            )
+            why = left_out[0].reason if left_out else "This side ran no op there."
             raise InputError(f"No case can be made. {why}")
         run, names = view.runs[index][0], list(dict.fromkeys(case.api for case in cases))
         name = f"{names[0] if len(names) == 1 else f'Top {len(names)} ops'} of {run.name}"
@@ -98,6 +97,8 @@ def op_test_routes(prefix: str, subject: str, find_view: Callable[..., View]) ->
                 Upload.of(scratch / "cases", "cases.json"), name, run.id, wanted
             )
         state.engine.wake()
-        return StartedTests(suite=suite, left_out=left_out)
+        return StartedTests(
+            suite=suite, left_out=left_out[:_REASONS_GIVEN], left_out_total=len(left_out)
+        )
 
     return router

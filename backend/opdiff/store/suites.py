@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from opdiff.errors import ConflictError, NotFoundError
 from opdiff.optest.options import GoldenMode, Method
-from opdiff.optest.results import CaseResult, Status, SuiteResult
+from opdiff.optest.results import CaseResult, Status, SuiteResult, Via
 from opdiff.store.database import Database, storable
 from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import insert_job
@@ -88,8 +88,10 @@ class OpTest(BaseModel):
 
     op: str
     status: Status
+    via: Via
     median_us: float | None
     inputs: str
+    device: str
     device_name: str
     suite_id: int
     position: int
@@ -209,7 +211,9 @@ class Suites:
             median = (row.result["timing"] or {}).get("median_us")
             extra = {
                 "median_us": median,
+                "via": row.result["via"],
                 "inputs": row.result["inputs"],
+                "device": row.outcome["device"],
                 "device_name": row.outcome["device_name"],
             }
             found.setdefault(row.op, OpTest(**row._asdict() | extra))

@@ -488,6 +488,134 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Timeline
+         * @description The tracks, lanes and steps of one side. Of several runs on a side, the first is used.
+         *
+         *     For a run stored by opdiff 0.1.0 this starts a job, and answers 409 until that is done.
+         */
+        get: operations["get_run_timeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/timeline/window": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Timeline Window
+         * @description What a viewport shows. The reply's size follows `columns`, not the number of events.
+         */
+        get: operations["get_run_timeline_window"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run_id}/timeline/places": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Places
+         * @description A call with its kernels and its partner: the op or kernel given, else one of `node`.
+         *
+         *     `call` counts the row's calls in the step; by default it is the one that differs most.
+         */
+        get: operations["get_run_places"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/{base}/{candidate}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Compare Timeline
+         * @description The tracks, lanes and steps of one side. Of several runs on a side, the first is used.
+         *
+         *     For a run stored by opdiff 0.1.0 this starts a job, and answers 409 until that is done.
+         */
+        get: operations["get_compare_timeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/{base}/{candidate}/timeline/window": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Compare Timeline Window
+         * @description What a viewport shows. The reply's size follows `columns`, not the number of events.
+         */
+        get: operations["get_compare_timeline_window"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/{base}/{candidate}/timeline/places": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Compare Places
+         * @description A call with its kernels and its partner: the op or kernel given, else one of `node`.
+         *
+         *     `call` counts the row's calls in the step; by default it is the one that differs most.
+         */
+        get: operations["get_compare_places"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects": {
         parameters: {
             query?: never;
@@ -1539,6 +1667,16 @@ export interface components {
             /** Run Id */
             run_id: number;
         };
+        /** BlockLabel */
+        BlockLabel: {
+            /** Name */
+            name: string;
+            /** Kind */
+            kind: ("op" | "annotation" | "bucket" | "kernel" | "collective" | "copy") | "api";
+            /** Node Id */
+            node_id: string | null;
+            wall_us: components["schemas"]["Cell"] | null;
+        };
         /** BlockView */
         BlockView: {
             /** Address */
@@ -2204,6 +2342,28 @@ export interface components {
             /** Device Us */
             device_us: number;
         };
+        /**
+         * LaneBlocks
+         * @description Columns, one entry per block. Events too close to tell apart share a block.
+         */
+        LaneBlocks: {
+            /** Lane */
+            lane: number;
+            /** Start Us */
+            start_us: number[];
+            /** Duration Us */
+            duration_us: number[];
+            /** Count */
+            count: number[];
+            /** Busy */
+            busy: number[];
+            /** Label */
+            label: number[];
+            /** Op Id */
+            op_id: (number | null)[];
+            /** Kernel Id */
+            kernel_id: number[] | null;
+        };
         /** Leak */
         Leak: {
             /** Name */
@@ -2236,6 +2396,13 @@ export interface components {
             blocks: components["schemas"]["BlockView"][];
             /** Total */
             total: number;
+        };
+        /** MemoryLevels */
+        MemoryLevels: {
+            /** Time Us */
+            time_us: number[];
+            /** Allocated Bytes */
+            allocated_bytes: number[];
         };
         /** Moment */
         Moment: {
@@ -2345,10 +2512,17 @@ export interface components {
              * @enum {string}
              */
             status: "passed" | "failed" | "not_compared" | "prepared" | "skipped" | "unsupported" | "error";
+            /**
+             * Via
+             * @enum {string}
+             */
+            via: "pytorch" | "pytorch_equivalent" | "ttk" | "imported";
             /** Median Us */
             median_us: number | null;
             /** Inputs */
             inputs: string;
+            /** Device */
+            device: string;
             /** Device Name */
             device_name: string;
             /** Suite Id */
@@ -2730,6 +2904,40 @@ export interface components {
             /** Headline */
             headline: string;
         };
+        /** Place */
+        Place: {
+            /** Op Id */
+            op_id: number | null;
+            /** Step */
+            step: number | null;
+            host: components["schemas"]["PlacedSpan"] | null;
+            /** Kernels */
+            kernels: components["schemas"]["PlacedSpan"][];
+            /** Start Us */
+            start_us: number;
+            /** End Us */
+            end_us: number;
+        };
+        /** PlacedSpan */
+        PlacedSpan: {
+            /** Lane */
+            lane: number | null;
+            /** Start Us */
+            start_us: number;
+            /** End Us */
+            end_us: number;
+        };
+        /** Places */
+        Places: {
+            /** Node Id */
+            node_id: string | null;
+            base: components["schemas"]["Place"] | null;
+            candidate: components["schemas"]["Place"] | null;
+            /** Call */
+            call: number | null;
+            /** Call Count */
+            call_count: number;
+        };
         /** Prediction */
         Prediction: {
             job: components["schemas"]["Job"];
@@ -3061,9 +3269,11 @@ export interface components {
             suite: components["schemas"]["Suite"];
             /**
              * Left Out
-             * @description Heavier ops that no case can be made for.
+             * @description Heavier ops that no case can be made for: the first 20.
              */
             left_out: components["schemas"]["LeftOut"][];
+            /** Left Out Total */
+            left_out_total: number;
         };
         /** StepSummary */
         StepSummary: {
@@ -3347,6 +3557,66 @@ export interface components {
             values: {
                 [key: string]: components["schemas"]["Cell"];
             };
+        };
+        /**
+         * TimelineOutline
+         * @description Times are from the start of the trace.
+         */
+        TimelineOutline: {
+            /** End Us */
+            end_us: number;
+            /** Tracks */
+            tracks: components["schemas"]["TimelineTrack"][];
+            /** Steps */
+            steps: components["schemas"]["TimelineStep"][];
+            /** Peak Allocated Bytes */
+            peak_allocated_bytes: number | null;
+            /** Left Out */
+            left_out: number;
+        };
+        /** TimelineStep */
+        TimelineStep: {
+            /** Id */
+            id: number | null;
+            /** Start Us */
+            start_us: number;
+            /** End Us */
+            end_us: number;
+            /** Chosen */
+            chosen: boolean;
+        };
+        /** TimelineTrack */
+        TimelineTrack: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "thread" | "api" | "stream" | "communication";
+            /** Thread */
+            thread: string | null;
+            /** Device */
+            device: number | null;
+            /** Stream */
+            stream: number | null;
+            /** Event Count */
+            event_count: number;
+            /** First Lane */
+            first_lane: number;
+            /** Lane Count */
+            lane_count: number;
+        };
+        /** TimelineWindow */
+        TimelineWindow: {
+            /** Lanes */
+            lanes: components["schemas"]["LaneBlocks"][];
+            /** Labels */
+            labels: components["schemas"]["BlockLabel"][];
+            memory: components["schemas"]["MemoryLevels"];
+            /** Marks Us */
+            marks_us: [
+                number,
+                number
+            ][];
         };
         /** Timing */
         Timing: {
@@ -4720,6 +4990,289 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TablePage"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_run_timeline: {
+        parameters: {
+            query?: {
+                side?: "base" | "candidate";
+                /** @description `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. `file` gives totals of the whole file instead of means per step. */
+                steps?: string;
+                rank?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineOutline"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_run_timeline_window: {
+        parameters: {
+            query: {
+                /** @description From the start of the trace. */
+                start_us: number;
+                /** @description From the start of the trace. */
+                end_us: number;
+                side?: "base" | "candidate";
+                /** @description Each gives at most two blocks a lane. */
+                columns?: number;
+                /** @description By default the first 128. */
+                lane?: number[] | null;
+                /** @description A row of the tree to mark. */
+                node?: string | null;
+                /** @description `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. `file` gives totals of the whole file instead of means per step. */
+                steps?: string;
+                rank?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineWindow"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_run_places: {
+        parameters: {
+            query?: {
+                node?: string | null;
+                call?: number | null;
+                base_op?: number | null;
+                candidate_op?: number | null;
+                base_kernel?: number | null;
+                candidate_kernel?: number | null;
+                base_step?: number | null;
+                candidate_step?: number | null;
+                /** @description `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. `file` gives totals of the whole file instead of means per step. */
+                steps?: string;
+                rank?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Places"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_compare_timeline: {
+        parameters: {
+            query?: {
+                side?: "base" | "candidate";
+                base_rank?: number | null;
+                candidate_rank?: number | null;
+                base_device?: number | null;
+                candidate_device?: number | null;
+                /** @description For both sides: `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. */
+                steps?: string;
+                base_steps?: string | null;
+                candidate_steps?: string | null;
+                /** @description A JSON object such as {"my::fused": "aten::add"}. */
+                name_map?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`. */
+                base: string;
+                /** @description A run id, or several with commas. */
+                candidate: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineOutline"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_compare_timeline_window: {
+        parameters: {
+            query: {
+                /** @description From the start of the trace. */
+                start_us: number;
+                /** @description From the start of the trace. */
+                end_us: number;
+                side?: "base" | "candidate";
+                /** @description Each gives at most two blocks a lane. */
+                columns?: number;
+                /** @description By default the first 128. */
+                lane?: number[] | null;
+                /** @description A row of the tree to mark. */
+                node?: string | null;
+                base_rank?: number | null;
+                candidate_rank?: number | null;
+                base_device?: number | null;
+                candidate_device?: number | null;
+                /** @description For both sides: `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. */
+                steps?: string;
+                base_steps?: string | null;
+                candidate_steps?: string | null;
+                /** @description A JSON object such as {"my::fused": "aten::add"}. */
+                name_map?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`. */
+                base: string;
+                /** @description A run id, or several with commas. */
+                candidate: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineWindow"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_compare_places: {
+        parameters: {
+            query?: {
+                node?: string | null;
+                call?: number | null;
+                base_op?: number | null;
+                candidate_op?: number | null;
+                base_kernel?: number | null;
+                candidate_kernel?: number | null;
+                base_step?: number | null;
+                candidate_step?: number | null;
+                base_rank?: number | null;
+                candidate_rank?: number | null;
+                base_device?: number | null;
+                candidate_device?: number | null;
+                /** @description For both sides: `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. */
+                steps?: string;
+                base_steps?: string | null;
+                candidate_steps?: string | null;
+                /** @description A JSON object such as {"my::fused": "aten::add"}. */
+                name_map?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`. */
+                base: string;
+                /** @description A run id, or several with commas. */
+                candidate: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Places"];
                 };
             };
             /** @description Client Error */

@@ -93,12 +93,12 @@ function CauseItem({ cause }: { cause: Cause }) {
             </span>
           </span>
         </button>
-        <LatestTests name={cause.name} only={only} />
         <div className="cause-actions">
           <Link to={url.link(inTree(cause.node_id))}>Show in tree</Link>
           <TestOpButton row={{ id: cause.node_id, name: cause.name, only }} />
         </div>
       </div>
+      <LatestTests name={cause.name} only={only} />
       {open && (
         <div className="cause-evidence stack">
           <p className="hint">

@@ -10,7 +10,7 @@ import { CodeSpans } from "../ui/Notices";
 import { Loaded } from "../ui/states";
 import { Accuracy } from "./Accuracy";
 import { CaseBadge, ViaBadge } from "./badges";
-import { determinismOf, VIAS } from "./labels";
+import { determinismOf, viaOf } from "./labels";
 
 export function CaseDetails({ suiteId, position }: { suiteId: number; position: number }) {
   const url = useUrl();
@@ -25,7 +25,7 @@ export function CaseDetails({ suiteId, position }: { suiteId: number; position: 
       <header className="row">
         <h2 className="ellipsis">{result?.name || `Case ${position + 1}`}</h2>
         {result && <CaseBadge status={result.status} />}
-        {result && <ViaBadge via={result.via} />}
+        {result && <ViaBadge result={result} />}
         <span className="grow" />
         {result?.data_folder && (
           <a className="button" href={suiteUrl(suiteId, `data?position=${position}`)} download>
@@ -84,7 +84,7 @@ function CaseFacts({ result }: { result: CaseResult }) {
         <Fact label="Time">{timeOf(result)}</Fact>
         <Fact label="Peak memory">{size(result.peak_memory_bytes)}</Fact>
         <Fact label="Deterministic">{determinismOf(result)}</Fact>
-        <Fact label="How it ran">{result.via !== "pytorch" ? VIAS[result.via].meaning : null}</Fact>
+        <Fact label="How it ran">{viaOf(result)?.meaning}</Fact>
       </dl>
     </div>
   );

@@ -106,9 +106,9 @@ function CaseRow({ stored, isSelected }: { stored: StoredCase; isSelected: boole
       <td className="case-text">
         <div className="row">
           <CaseBadge status={result.status} />
-          <ViaBadge via={result.via} />
+          <ViaBadge result={result} />
         </div>
-        <div className="hint ellipsis small" title={result.message}>
+        <div className="hint case-message small" title={result.message}>
           <CodeSpans text={result.message} />
         </div>
       </td>

@@ -5,7 +5,7 @@ import { duration } from "../lib/format";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { suitePath } from "../lib/url";
 import { OpTestsContext } from "./context";
-import { STATUSES } from "./labels";
+import { STATUSES, viaOf } from "./labels";
 
 interface LatestTestsProps {
   name: string;
@@ -22,18 +22,23 @@ export function LatestTests({ name, candidateName, only }: LatestTestsProps) {
     if (!test) return [];
     const { label, tone } = STATUSES[test.status];
     const title = paired ? `${SIDE_LABELS[side]} test` : "Test";
-    const text = test.median_us === null ? label : `${label} ${duration(test.median_us)}`;
+    const outcome = test.median_us === null ? label : `${label} ${duration(test.median_us)}`;
+    // The test may have run on another device than the profile beside it.
+    const text = [outcome, test.device].filter(Boolean).join(" · ");
+    const via = viaOf(test);
+    const summary = via ? `${title}: ${text} (${via.label})` : `${title}: ${text}`;
     return (
       <Link
         key={side}
         className={`badge ${tone}`}
         to={suitePath(test.suite_id, { case: test.position })}
-        aria-label={`${title}: ${text}`}
-        data-tip={[`${title}: ${text}`, test.inputs, test.device_name].filter(Boolean).join("\n")}
+        aria-label={summary}
+        data-tip={[summary, test.inputs, test.device_name, via?.meaning].filter(Boolean).join("\n")}
         onClick={(event) => event.stopPropagation()}
       >
         {paired && <span className={`side-label ${side}`}>{SIDE_LABELS[side][0]}</span>}
         {text}
+        {via && <em>{via.short}</em>}
       </Link>
     );
   });

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { use, useEffect, useRef, useState } from "react";
 import { useNavigate } from "react-router";
 import { importTtkResults, runCaseFile } from "../api/suites";
 import { useChange } from "../api/useChange";
@@ -6,6 +6,7 @@ import { useAccess } from "../auth/session";
 import { suitePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
+import { UploadContext } from "../upload/context";
 import { Choice } from "./Choice";
 import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
@@ -17,21 +18,56 @@ const STAGES = {
 
 export function NewSuiteButtons() {
   const [source, setSource] = useState<"cases" | "results" | null>(null);
-  if (!useAccess().canWrite) return null;
+  const [file, setFile] = useState<File>();
+  const { canWrite } = useAccess();
+  const { claimDrops } = use(UploadContext);
+  useEffect(() => {
+    if (!canWrite) return;
+    claimDrops({
+      invitation: "Drop a case file: CSV, xlsx or JSON",
+      names: /\.(csv|xlsx|json)$/i,
+      take(dropped) {
+        setFile(dropped);
+        setSource((open) => open ?? "cases");
+      },
+    });
+    return () => claimDrops(null);
+  }, [canWrite, claimDrops]);
+  function close() {
+    setSource(null);
+    setFile(undefined);
+  }
+  if (!canWrite) return null;
   return (
     <div className="row">
       <button onClick={() => setSource("results")}>Import TTK results</button>
       <button className="primary" onClick={() => setSource("cases")}>
         Run a case file
       </button>
-      {source && <FileDialog importing={source === "results"} onClose={() => setSource(null)} />}
+      {source && (
+        <FileDialog importing={source === "results"} file={file} onFile={setFile} onClose={close} />
+      )}
     </div>
   );
 }
 
-function FileDialog({ importing, onClose }: { importing: boolean; onClose: () => void }) {
+interface FileDialogProps {
+  importing: boolean;
+  file: File | undefined;
+  onFile: (file: File | undefined) => void;
+  onClose: () => void;
+}
+
+function FileDialog({ importing, file, onFile, onClose }: FileDialogProps) {
   const navigate = useNavigate();
-  const [file, setFile] = useState<File>();
+  const picker = useRef<HTMLInputElement>(null);
+  // A dropped file shows in the picker as if it had been picked.
+  useEffect(() => {
+    if (!file || !picker.current) return;
+    const transfer = new DataTransfer();
+    transfer.items.add(file);
+    picker.current.files = transfer.files;
+  }, [file]);
   const [stage, setStage] = useState<keyof typeof STAGES>("run");
   const [options, setOptions] = useState<Options>({ target: "cpu" });
   const send = useChange(async (name: string) => {
@@ -46,10 +82,11 @@ function FileDialog({ importing, onClose }: { importing: boolean; onClose: () =>
       <form className="stack" onSubmit={onSubmitted((read) => send.mutate(read("name")))}>
         <Field
           label={importing ? "Result CSV that TTK wrote" : "Cases as TTK’s CSV, xlsx or JSON"}
+          ref={picker}
           type="file"
           accept={importing ? ".csv" : ".csv,.xlsx,.json"}
           required
-          onChange={({ target }) => setFile(target.files?.[0])}
+          onChange={({ target }) => onFile(target.files?.[0])}
         />
         <Field
           label="Name"

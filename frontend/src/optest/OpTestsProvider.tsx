@@ -23,7 +23,9 @@ export function OpTestsProvider({ subject, children }: { subject: Subject; child
   const base = useLatestTests(paired ? firstRun(subject.path.base) : subject.path.run_id);
   const candidate = useLatestTests(paired ? firstRun(subject.path.candidate) : subject.path.run_id);
   return (
-    <OpTestsContext value={{ latest: paired ? { base, candidate } : { base }, paired, ask }}>
+    <OpTestsContext
+      value={{ latest: paired ? { base, candidate } : { base }, subject, paired, ask }}
+    >
       {children}
       {asked && (
         <TestOpsDialog

@@ -1,3 +1,4 @@
+import type { ChangeEvent } from "react";
 import type { SuiteOptions } from "../api/types";
 import { DEVICE_KINDS, TargetPicker } from "../jobs/TargetPicker";
 import { Field } from "../ui/fields";
@@ -32,6 +33,11 @@ export function OptionFields({
   onChange: (options: Options) => void;
 }) {
   const change = (changes: Partial<Options>) => onChange({ ...options, ...changes });
+  const number = (key: "repeats" | "seed" | "case_timeout_s") => ({
+    value: options[key] ?? "",
+    onChange: ({ target }: ChangeEvent<HTMLInputElement>) =>
+      change({ [key]: target.value ? Number(target.value) : undefined }),
+  });
   return (
     <>
       <TargetPicker
@@ -67,10 +73,24 @@ export function OptionFields({
             min={1}
             max={10_000}
             placeholder="10"
-            value={options.repeats ?? ""}
-            onChange={({ target }) =>
-              change({ repeats: target.value ? Number(target.value) : undefined })
-            }
+            {...number("repeats")}
+          />
+          <Field
+            label="Seed"
+            type="number"
+            min={0}
+            max={2 ** 31 - 1}
+            placeholder="0"
+            {...number("seed")}
+          />
+          <Field
+            label="Time limit per case, in seconds"
+            type="number"
+            min={0.001}
+            step="any"
+            max={86_400}
+            placeholder="300"
+            {...number("case_timeout_s")}
           />
           <label className="option">
             <input

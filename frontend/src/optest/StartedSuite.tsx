@@ -3,6 +3,7 @@ import { Link } from "react-router";
 import { suiteQuery } from "../api/suites";
 import type { Side, StartedTests } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { count } from "../lib/format";
 import { suitePath } from "../lib/url";
 import { CodeSpans } from "../ui/Notices";
 import { Failure } from "../ui/states";
@@ -31,17 +32,17 @@ function Followed({ started }: { started: StartedTests }) {
       {error ? <Failure error={error} /> : <SuiteState suite={suite} />}
       {started.left_out.length > 0 && (
         <details open>
-          <summary>Ops left out</summary>
+          <summary>Ops left out: {count(started.left_out_total)}</summary>
           <ul className="left-out" aria-label="Left out">
             {started.left_out.map(({ name, reason }) => (
-              <li key={name}>
-                <code>{name}</code>
-                <p className="hint">
-                  <CodeSpans text={reason} />
-                </p>
+              <li key={name} className="hint">
+                <CodeSpans text={reason} />
               </li>
             ))}
           </ul>
+          {started.left_out_total > started.left_out.length && (
+            <p className="hint">Only the heaviest {started.left_out.length} are listed.</p>
+          )}
         </details>
       )}
     </>

@@ -104,14 +104,14 @@ function Outcome({ suiteId, result }: { suiteId: number; result: CaseResult | nu
       <div className="row wrap">
         <Link className="row" to={suitePath(suiteId, { search: result.name })}>
           <CaseBadge status={result.status} />
-          {duration(result.timing?.median_us)}
+          {result.timing && duration(result.timing.median_us)}
         </Link>
-        <ViaBadge via={result.via} />
+        <ViaBadge result={result} />
       </div>
       <div className="hint ellipsis small" title={result.inputs}>
         {result.inputs}
       </div>
-      <div className="hint ellipsis small" title={result.message}>
+      <div className="hint case-message small" title={result.message}>
         <CodeSpans text={result.message} />
       </div>
     </>

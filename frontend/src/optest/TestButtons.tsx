@@ -1,13 +1,37 @@
+import { useQuery } from "@tanstack/react-query";
 import { use } from "react";
+import { nodeQuery, type Subject } from "../api/views";
 import { useAccess } from "../auth/session";
 import { OpTestsContext, type TestedRow } from "./context";
+import { isOperator, testTarget } from "./target";
 
 export function TestOpButton({ row }: { row: TestedRow }) {
+  const { subject } = use(OpTestsContext);
+  if (!useAccess().canWrite || !subject) return null;
+  return isOperator(row.name) ? (
+    <AskButton row={row} label="Test this op" />
+  ) : (
+    <NearbyOpsButton subject={subject} row={row} />
+  );
+}
+
+function NearbyOpsButton({ subject, row }: { subject: Subject; row: TestedRow }) {
+  const node = useQuery(nodeQuery(subject, row.id)).data;
+  const target = node && testTarget(node.row, node.path);
+  if (!target) return null;
+  return (
+    <AskButton
+      row={{ ...row, ...target }}
+      label={target.isGroup ? "Test its ops" : "Test its caller"}
+    />
+  );
+}
+
+function AskButton({ row, label }: { row: TestedRow; label: string }) {
   const { ask } = use(OpTestsContext);
-  if (!useAccess().canWrite) return null;
   return (
     <button className="link test-op" onClick={() => ask(row)}>
-      Test this op
+      {label}
     </button>
   );
 }

@@ -22,8 +22,14 @@ interface TestOpsDialogProps {
   onClose: () => void;
 }
 
+function titleOf(row: TestedRow | undefined) {
+  if (!row) return "Test the top ops";
+  return row.isGroup ? `Test the ops in ${shortOp(row.name)}` : `Test ${shortOp(row.name)}`;
+}
+
 export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
   const paired = subject.kind === "comparison";
+  const isOneOp = row && !row.isGroup;
   const [options, setOptions] = useState<Options>({ target: "cpu" });
   const [sides, setSides] = useState<Side | "both">(row?.only ?? "candidate");
   const start = useChange(async (top: number) => {
@@ -43,7 +49,7 @@ export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
     return attempts;
   });
   return (
-    <Dialog title={row ? `Test ${shortOp(row.name)}` : "Test the top ops"} onClose={onClose}>
+    <Dialog title={titleOf(row)} onClose={onClose}>
       {start.data ? (
         <>
           {start.data.map((attempt) => (
@@ -61,7 +67,7 @@ export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
           <p className="hint">
             Runs each op alone with its recorded shapes and dtypes, checks it against the CPU and
             times it.{" "}
-            {row
+            {isOneOp
               ? "The row’s own op comes first, then the heaviest below it."
               : "The heaviest come first."}
           </p>
@@ -73,7 +79,7 @@ export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
               min={1}
               max={200}
               required
-              defaultValue={row ? 1 : 10}
+              defaultValue={isOneOp ? 1 : 10}
             />
             {paired && (
               <Choice label="Inputs of" choices={SIDE_CHOICES} value={sides} onChange={setSides} />

@@ -1,6 +1,6 @@
-import type { CaseResult, CaseStatus, Suite } from "../api/types";
+import type { CaseStatus, Suite } from "../api/types";
 import { count } from "../lib/format";
-import { countsOf, STATUSES, VIAS } from "./labels";
+import { countsOf, STATUSES, viaOf } from "./labels";
 
 export function CaseBadge({ status }: { status: CaseStatus }) {
   const { label, tone, meaning } = STATUSES[status];
@@ -12,11 +12,12 @@ export function CaseBadge({ status }: { status: CaseStatus }) {
 }
 
 /** Marks a result that did not come from calling the named op through PyTorch. */
-export function ViaBadge({ via }: { via: CaseResult["via"] }) {
-  if (via === "pytorch") return null;
+export function ViaBadge({ result }: { result: Parameters<typeof viaOf>[0] }) {
+  const via = viaOf(result);
+  if (!via) return null;
   return (
-    <span className="badge caution" data-tip={VIAS[via].meaning}>
-      {VIAS[via].label}
+    <span className="badge caution" data-tip={via.meaning}>
+      {via.label}
     </span>
   );
 }
@@ -33,6 +34,6 @@ export function CountBadges({ suite }: { suite: Suite }) {
 
 /** Marks a suite that is not a plain run. */
 export function StageBadge({ suite: { options } }: { suite: Suite }) {
-  if (!options) return <ViaBadge via="imported" />;
+  if (!options) return <ViaBadge result={{ via: "imported" }} />;
   return options.stage !== "run" && <span className="badge accent">{options.stage}</span>;
 }

@@ -1,5 +1,6 @@
 import { createContext } from "react";
 import type { OpTest, Side } from "../api/types";
+import type { Subject } from "../api/views";
 
 /** A tree row or a cause. */
 export interface TestedRow {
@@ -7,11 +8,14 @@ export interface TestedRow {
   name: string;
   /** The side that has it, where the other does not. */
   only?: Side;
+  /** It is no operator itself, so the ops inside it are meant. */
+  isGroup?: boolean;
 }
 
 interface OpTests {
   /** Each op's latest result by name, for each side. A single run is the base. */
   latest: Partial<Record<Side, Map<string, OpTest>>>;
+  subject?: Subject;
   paired: boolean;
   /** Opens the dialog for one row, or for the heaviest ops. */
   ask: (what: TestedRow | "top") => void;

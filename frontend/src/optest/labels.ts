@@ -12,15 +12,26 @@ export const STATUSES: Record<CaseStatus, { label: string; tone: string; meaning
   skipped: { label: "skipped", tone: "", meaning: "It was not run." },
 };
 
-export const VIAS: Record<CaseResult["via"], { label: string; meaning: string }> = {
-  pytorch: { label: "PyTorch", meaning: "The op was called through PyTorch." },
+const VIAS: Record<CaseResult["via"], { label: string; short: string; meaning: string }> = {
+  pytorch: { label: "PyTorch", short: "PyTorch", meaning: "The op was called through PyTorch." },
   pytorch_equivalent: {
     label: "PyTorch equivalent",
-    meaning: "A PyTorch op ran in place of the kernel or aclnn call that the case names.",
+    short: "equivalent",
+    meaning: "An equivalent PyTorch op ran in place of the op or kernel that the case names.",
   },
-  ttk: { label: "TTK", meaning: "TTK ran it on the worker." },
-  imported: { label: "imported", meaning: "Read from a TTK result file. opdiff did not run it." },
+  ttk: { label: "TTK", short: "TTK", meaning: "TTK ran it on the worker." },
+  imported: {
+    label: "imported",
+    short: "imported",
+    meaning: "Read from a TTK result file. opdiff did not run it.",
+  },
 };
+
+/** How a case ran, unless plainly through PyTorch. No equivalent ran for one that was not run. */
+export function viaOf({ via, status }: { via: CaseResult["via"]; status?: CaseStatus }) {
+  const wasNotRun = status === "unsupported" || status === "skipped";
+  return via === "pytorch" || (via === "pytorch_equivalent" && wasNotRun) ? undefined : VIAS[via];
+}
 
 /** The statuses that occur in a suite, the worst first. */
 export const countsOf = ({ outcome }: Suite) =>

@@ -2,7 +2,13 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { Icon } from "../ui/Icon";
 
 /** Makes the whole window a drop target. */
-export function DropOverlay({ onDrop }: { onDrop: (transfer: DataTransfer) => void }) {
+export function DropOverlay({
+  invitation = "Drop profiles, archives, folders or memory snapshots",
+  onDrop,
+}: {
+  invitation?: string;
+  onDrop: (transfer: DataTransfer) => void;
+}) {
   const [dragging, setDragging] = useState(false);
   const drop = useEffectEvent(onDrop);
   useEffect(() => {
@@ -35,7 +41,7 @@ export function DropOverlay({ onDrop }: { onDrop: (transfer: DataTransfer) => vo
   return (
     <div className="drop-overlay">
       <Icon name="upload" />
-      Drop profiles, archives, folders or memory snapshots
+      {invitation}
     </div>
   );
 }

@@ -3,7 +3,7 @@ import { useMatch } from "react-router";
 import { useAccess } from "../auth/session";
 import { useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
-import { UploadContext } from "./context";
+import { type DropClaim, UploadContext } from "./context";
 import { DropOverlay } from "./DropOverlay";
 import { type ChosenFile, droppedFiles } from "./files";
 import { planUploads } from "./plan";
@@ -18,6 +18,7 @@ export function UploadProvider({ children }: { children: ReactNode }) {
   const { uploads, send, dismiss, refuse } = useUploads();
   const { canWrite } = useAccess();
   const [undecided, setUndecided] = useState<ChosenFile[][] | null>(null);
+  const [claim, claimDrops] = useState<DropClaim | null>(null);
   const project = useMatch("/projects/:name")?.params.name;
   const run_id = useMatch("/runs/:id")?.params.id;
   const rank = useUrl().number("rank");
@@ -40,16 +41,23 @@ export function UploadProvider({ children }: { children: ReactNode }) {
     else start(runs);
   }
 
+  function takeDropped(files: ChosenFile[]) {
+    const [first, ...others] = files;
+    if (first && !others.length && claim?.names.test(first.path)) claim.take(first.file);
+    else take(files);
+  }
+
   const forgetRun = (id: number) => dismiss(uploads.filter(({ runId }) => runId === id));
   const forgetSnapshot = (id: number) =>
     dismiss(uploads.filter(({ snapshotId }) => snapshotId === id));
 
   return (
-    <UploadContext value={{ upload: take, forgetRun, forgetSnapshot }}>
+    <UploadContext value={{ upload: take, forgetRun, forgetSnapshot, claimDrops }}>
       {children}
       <DropOverlay
+        invitation={claim?.invitation}
         onDrop={(transfer) =>
-          void droppedFiles(transfer).then(take, (error: Error) => refuse(error.message))
+          void droppedFiles(transfer).then(takeDropped, (error: Error) => refuse(error.message))
         }
       />
       <UploadTray uploads={uploads} onDismiss={dismiss} />
