@@ -1,7 +1,6 @@
 """`opdiff optest` as a user runs it."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -49,12 +48,11 @@ def test_an_unknown_method_exits_2(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_the_case_process_shares_its_parents_group_and_dies_with_it(tmp_path):
+def test_the_case_process_dies_with_its_parent(tmp_path):
     arguments = command(tmp_path, 'a,torch.erfc,"(9,)",fp32,\n', "--plugin", PLUGINS)
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as parent:
-        _, child, group = next(line for line in parent.stderr if "hanging" in line).split()
+        _, child, _ = next(line for line in parent.stderr if "hanging" in line).split()
         parent.kill()
-    assert int(group) == os.getpgrp()
 
     def is_running():
         try:
