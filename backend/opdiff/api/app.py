@@ -25,6 +25,7 @@ from opdiff.api.op_tests import op_test_routes
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
 from opdiff.api.replies import Health, Problem, TableInfo
+from opdiff.api.timelines import timeline_routes
 from opdiff.api.views import view_routes
 from opdiff.compare.tables import TABLES
 from opdiff.store.records import Page
@@ -96,6 +97,8 @@ def create_app(store: Store | None) -> FastAPI:
         view_routes("/runs/{run_id}", "runs", "run", run_view),
         compare.router,
         view_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
+        timeline_routes("/runs/{run_id}", "runs", "run", run_view),
+        timeline_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
         projects.router,
         snapshots.router,
         replays.router,

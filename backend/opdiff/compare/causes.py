@@ -51,6 +51,10 @@ class Cause:
     detail: str
     base: Evidence
     candidate: Evidence
+    node_ids: list[str]
+    """All its tree rows."""
+    in_other_modules: bool
+    """Much of it lies outside `module`."""
 
 
 def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> list[Cause]:
@@ -179,6 +183,8 @@ def _cause(
         margin_us=None if math.isnan(spread) else spread,
         base_us=before,
         candidate_us=after,
+        node_ids=list(dict.fromkeys(tree.ids[row] for _, row in like)),
+        in_other_modules=bool(module) and elsewhere,
         node_id=tree.ids[place],
         places=len(like),
         module=module or None,

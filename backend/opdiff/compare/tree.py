@@ -12,7 +12,7 @@ from opdiff.compare.metrics import COLUMNS
 from opdiff.compare.noise import Estimate
 from opdiff.compare.side import Side
 from opdiff.profile.categories import short_kernel_name
-from opdiff.profile.columns import Array, Interner, Ints, group, ints, split_by
+from opdiff.profile.columns import NONE, Array, Interner, Ints, group, ints, split_by
 from opdiff.profile.model import OpKind, WorkKind
 
 RowKind = Literal["op", "annotation", "bucket", "kernel", "collective", "copy"]
@@ -57,6 +57,7 @@ class Tree:
             for side, row_of in zip(sides, alignment.row_of, strict=True)
         ]
         kernels: Interner[tuple[int, str, int]] = Interner()
+        self._kernels = kernels
         self.work_rows = [len(rows) + self._kernel_rows(index, kernels) for index in (0, 1)]
         self.parent = [row.parent for row in rows] + [parent for parent, _, _ in kernels]
         self.side_names = [
@@ -96,6 +97,11 @@ class Tree:
     def children(self, index: int, sort: str | None = None, order: Order = "desc") -> Ints:
         found = self._children.get(index, ints([]))
         return found if sort == RECORDED_ORDER else self.grid.sorted(found, sort, order)
+
+    def kernel_row(self, owner: int, name: str, kind: int) -> int:
+        """The row of a kernel's readable name under the row `owner`, or `NONE`."""
+        found = self._kernels.get((owner, name, kind))
+        return NONE if found is None else len(self.alignment.rows) + found
 
     def path(self, index: int) -> list[int]:
         """The rows from the top level down to `index`."""

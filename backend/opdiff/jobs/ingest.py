@@ -10,7 +10,7 @@ from opdiff.jobs.task import Report, Task
 from opdiff.limits import LimitError, Limits
 from opdiff.profile.columns import NONE
 from opdiff.profile.digest import ANALYSIS_VERSION, Digest
-from opdiff.profile.fold import fold
+from opdiff.profile.fold import Folding, digest_of
 from opdiff.profile.loading import open_ranks, read_rank
 from opdiff.profile.readers.discovery import Source
 from opdiff.store.database import Database
@@ -67,13 +67,14 @@ def _store_rank(
         unread.append(error)
         return None
     report(_READING, "Attributing")
-    busiest = fold(profile)
+    folding = Folding(profile)
+    busiest = digest_of(folding)
     digests = [
         busiest,
-        *(fold(profile, device) for device in busiest.totals.devices[1:_DEVICES_KEPT]),
+        *(digest_of(folding, device) for device in busiest.totals.devices[1:_DEVICES_KEPT]),
     ]
     report((1 + _READING) / 2, "Storing")
-    writer.write(profile, digests, str(source.name))
+    writer.write(folding, digests, str(source.name))
     return busiest
 
 

@@ -42,8 +42,20 @@ T = TypeVar("T", bound=Table)
 _EXTREMES = (("host_min", "host_max"), ("device_min", "device_max"), ("shortest", "longest"))
 
 
+class Folding:
+    """What a profile's digests, its timeline and its stored rows share."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile, self.sites, self.figures = profile, SiteMap(profile), roll_up(profile)
+
+
 def fold(profile: Profile, device: int | None = None) -> Digest:
+    return digest_of(Folding(profile), device)
+
+
+def digest_of(folding: Folding, device: int | None = None) -> Digest:
     """Step windows follow `device`, by default the busiest. Other figures cover every device."""
+    profile, sites, figures = folding.profile, folding.sites, folding.figures
     devices = busiest_devices(profile.work)
     if device is not None and device not in devices:
         choices = ", ".join(map(str, sorted(devices))) or "none"
@@ -56,7 +68,6 @@ def fold(profile: Profile, device: int | None = None) -> Digest:
     shares, idle = device_time.shares(), charge_idle(profile, work, *device_time.gaps())
     shares.event, idle.event = on_device[shares.event], pick(on_device, idle.event)
 
-    sites, figures = SiteMap(profile), roll_up(profile)
     kernels, kernel_rows = _kernel_rows(profile, sites, shares)
     samples = memory_curve.peak_device_samples(profile)
     totals = Totals(

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from opdiff.profile.columns import NO_TIME, NONE, Interner, Ints, Table
 
 # What `Table.of` puts in a column that it is not given.
@@ -122,6 +124,10 @@ class Work(Table):
     owner: Ints = field(metadata=_NONE)
     origin: Ints
     step: Ints = field(metadata=_NONE)
+
+    def owner_order(self) -> Ints:
+        """The order in which the work of an op's subtree is one range. It gives the stored ids."""
+        return np.lexsort((self.start, self.owner))
 
 
 @dataclass

@@ -14,9 +14,10 @@ from opdiff.profile.columns import NONE
 from opdiff.profile.digest import Digest
 from opdiff.profile.model import Origin, Pool, spell
 from opdiff.profile.tensors import slots
+from opdiff.profile.timeline import TIMELINE_VERSION, Timeline
 from opdiff.store.database import Database
 from opdiff.store.records import Page
-from opdiff.store.schema import allocations, digests, kernels, ops, ranks, strings
+from opdiff.store.schema import allocations, digests, kernels, ops, ranks, strings, timelines
 
 _DIGESTS_KEPT = 16
 
@@ -122,6 +123,18 @@ class Events:
         if not rows:
             raise NotFoundError("The run has just been deleted.")
         return Digest.from_bytes(rows[0].data)
+
+    def load_timeline(self, rank_id: int) -> Timeline | None:
+        """None when an earlier version analysed the rank."""
+        parts = self._rows(
+            sa.select(timelines.c.data)
+            .where(timelines.c.rank_id == rank_id, timelines.c.version == TIMELINE_VERSION)
+            .order_by(timelines.c.id)
+        )
+        # Asked afterwards, since a purge that began meanwhile may have taken some parts.
+        if not self._rows(sa.select(ranks).where(ranks.c.id == rank_id, ranks.c.state == "live")):
+            raise NotFoundError("The run has just been deleted.")
+        return Timeline.from_bytes(b"".join(part.data for part in parts)) if parts else None
 
     def top_level(self, key: RankKey, step: int | None) -> list[sa.Row[Any]]:
         """A step's outermost ops on all threads, in time order; with no step, the whole file's."""

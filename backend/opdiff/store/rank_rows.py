@@ -14,12 +14,14 @@ import sqlalchemy as sa
 from opdiff.errors import ConflictError
 from opdiff.profile.columns import NO_TIME, NONE, Ints, pick
 from opdiff.profile.digest import Digest
-from opdiff.profile.model import Profile, spell
-from opdiff.profile.rollup import roll_up
+from opdiff.profile.fold import Folding
+from opdiff.profile.model import spell
+from opdiff.profile.timeline import TIMELINE_VERSION, Timeline
 from opdiff.store import schema
 from opdiff.store.database import Database, storable
 
 _BATCH_ROWS = 20_000
+_PART_BYTES = 1 << 22
 Rows = Iterable[tuple[Any, ...]]
 
 
@@ -28,8 +30,9 @@ class RankWriter:
         self._database = database
         self._owner = {"run_id": run_id, "job_id": job_id, "attempt": attempt}
 
-    def write(self, profile: Profile, digests: list[Digest], source: str) -> None:
+    def write(self, folding: Folding, digests: list[Digest], source: str) -> None:
         """`digests` has one per device, the busiest first."""
+        profile = folding.profile
         described = {
             "number": profile.metadata.rank,
             "source": storable(source),
@@ -46,6 +49,10 @@ class RankWriter:
             (rank_id, index, d.totals.device, d.to_bytes()) for index, d in enumerate(digests)
         ]
         self._insert(rank_id, schema.digests, packed)
+        timeline = Timeline.of(profile, folding.sites).to_bytes()
+        for index, low in enumerate(range(0, len(timeline), _PART_BYTES)):
+            part = (rank_id, index, TIMELINE_VERSION, timeline[low : low + _PART_BYTES])
+            self._insert(rank_id, schema.timelines, [part])
         first_thread = len(profile.strings)
         texts: dict[sa.Table, Iterable[Sequence[Any]]] = {
             schema.strings: ((storable(text),) for text in profile.strings + profile.threads),
@@ -58,7 +65,7 @@ class RankWriter:
         }
         for table, rows in texts.items():
             self._insert(rank_id, table, ((rank_id, index, *row) for index, row in enumerate(rows)))
-        for table, columns in _event_columns(profile, first_thread).items():
+        for table, columns in _event_columns(folding, first_thread).items():
             self._insert(rank_id, table, _rows(rank_id, table, columns))
 
     def _insert(self, rank_id: int, table: sa.Table, rows: Rows) -> None:
@@ -77,10 +84,10 @@ class RankWriter:
                 self._database.bulk_insert(connection, table, batch)
 
 
-def _event_columns(profile: Profile, first_thread: int) -> dict[sa.Table, dict[str, Ints]]:
-    ops, figures, allocations = profile.ops, roll_up(profile), profile.allocations
-    # In owner order, the kernels of a subtree are one range of ids.
-    work = profile.work.take(np.lexsort((profile.work.start, profile.work.owner)))
+def _event_columns(folding: Folding, first_thread: int) -> dict[sa.Table, dict[str, Ints]]:
+    profile, figures = folding.profile, folding.figures
+    ops, allocations = profile.ops, profile.allocations
+    work = profile.work.take(profile.work.owner_order())
     return {
         schema.ops: {
             "parent_id": ops.parent,

@@ -27,9 +27,10 @@ def follow_job(connection: sa.Connection, job: Job) -> None:
         connection.execute(of_run.where(written).values(state="live"))
         keys = ("analysis_version", "step_us", "peak_allocated_bytes", "detected")
         values |= {key: job.result[key] for key in keys}
-    connection.execute(
-        runs.update().where(runs.c.id == job.run_id, runs.c.job_id == job.id).values(**values)
-    )
+    followed = runs.update().where(runs.c.id == job.run_id, runs.c.job_id == job.id)
+    if job.state != "succeeded":  # a ready run stays readable while it is analysed again
+        followed = followed.where(runs.c.status != "ready")
+    connection.execute(followed.values(**values))
     if job.state == "succeeded" and job.run_id:
         refresh_search_text(connection, job.run_id)
 

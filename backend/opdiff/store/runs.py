@@ -133,11 +133,20 @@ class Runs:
             for run_id in connection.scalars(outdated).all():
                 _queue_analysis(connection, run_id)
 
+    def analyse_again(self, run_id: int) -> None:
+        """The run stays ready meanwhile. Nothing is queued beside a job that has not succeeded."""
+        with self._database.write() as connection:
+            job_id = connection.scalar(
+                sa.select(runs.c.job_id).where(runs.c.id == run_id).with_for_update()
+            )
+            if connection.scalar(sa.select(jobs.c.state).where(jobs.c.id == job_id)) == "succeeded":
+                _queue_analysis(connection, run_id, "ready")
 
-def _queue_analysis(connection: sa.Connection, run_id: int) -> None:
+
+def _queue_analysis(connection: sa.Connection, run_id: int, status: RunStatus = "queued") -> None:
     job_id = insert_job(connection, INGEST, "cpu", {}, run_id=run_id)
     connection.execute(
-        runs.update().where(runs.c.id == run_id).values(job_id=job_id, status="queued")
+        runs.update().where(runs.c.id == run_id).values(job_id=job_id, status=status)
     )
 
 

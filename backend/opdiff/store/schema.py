@@ -179,6 +179,16 @@ digests = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
+timelines = sa.Table(
+    "timelines",
+    metadata,
+    sa.Column("rank_id", sa.Integer, primary_key=True, autoincrement=False),
+    # One value in several parts, since a row holds a gigabyte at most.
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    _required("version", sa.Integer),
+    _required("data", sa.LargeBinary),
+)
+
 strings = _per_rank("strings", _required("text", sa.Text))
 inputs = _per_rank(
     "inputs", *(_required(name, sa.Text) for name in ("shapes", "dtypes", "strides", "scalars"))
@@ -237,4 +247,4 @@ allocations = _per_rank(
 
 FILE_COLUMNS = (runs.c.file_hash, snapshots.c.file_hash, suites.c.file_hash, jobs.c.output_hash)
 """A stored file is kept while any of these names it."""
-RANK_TABLES = (digests, strings, inputs, stacks, modules, ops, kernels, allocations)
+RANK_TABLES = (digests, timelines, strings, inputs, stacks, modules, ops, kernels, allocations)
