@@ -1671,8 +1671,11 @@ export interface components {
         BlockLabel: {
             /** Name */
             name: string;
-            /** Kind */
-            kind: ("op" | "annotation" | "bucket" | "kernel" | "collective" | "copy") | "api";
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "op" | "annotation" | "bucket" | "kernel" | "collective" | "copy" | "api";
             /** Node Id */
             node_id: string | null;
             wall_us: components["schemas"]["Cell"] | null;
@@ -1829,6 +1832,10 @@ export interface components {
             detail: string;
             base: components["schemas"]["Evidence"];
             candidate: components["schemas"]["Evidence"];
+            /** Node Ids */
+            node_ids: string[];
+            /** In Other Modules */
+            in_other_modules: boolean;
         };
         /**
          * Cell
@@ -3613,10 +3620,7 @@ export interface components {
             labels: components["schemas"]["BlockLabel"][];
             memory: components["schemas"]["MemoryLevels"];
             /** Marks Us */
-            marks_us: [
-                number,
-                number
-            ][];
+            marks_us: number[][];
         };
         /** Timing */
         Timing: {

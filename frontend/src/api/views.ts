@@ -18,7 +18,7 @@ export interface Sorting {
 export const TREE_ROOT = "root";
 export const TREE_PAGE_SIZE = 200;
 
-const params = <Path, Query, MorePath, MoreQuery>(
+export const params = <Path, Query, MorePath, MoreQuery>(
   subject: { path: Path; query: Query },
   path: MorePath,
   query: MoreQuery,

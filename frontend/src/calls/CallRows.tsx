@@ -7,6 +7,7 @@ import { type MetricLayout, metricWidths } from "../grid/metrics";
 import { indentOf, NameCell } from "../grid/NameCell";
 import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
+import { selecting } from "../selection/address";
 import { type CallSource, valuesOf } from "./source";
 
 const keyOf = (pair: CallPair | null) => `${pair?.base?.id}/${pair?.candidate?.id}`;
@@ -74,7 +75,8 @@ function CallRow({ pair, alone, ...level }: LevelProps & { pair: CallPair; alone
     candidate_name: candidate && candidate.name !== op.name ? candidate.name : null,
     values: valuesOf(pair),
   };
-  const select = () => url.replace({ base_op: base?.id, candidate_op: candidate?.id });
+  const select = () =>
+    url.replace(selecting(null, { base_op: base?.id, candidate_op: candidate?.id }));
   return (
     <>
       <tr

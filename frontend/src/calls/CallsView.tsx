@@ -3,7 +3,6 @@ import { Grid } from "../grid/Grid";
 import { MetricChooser } from "../grid/MetricChooser";
 import { recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { Empty, Loaded } from "../ui/states";
-import { CallPanel } from "./CallPanel";
 import { CallRows, useCallLevel } from "./CallRows";
 import { CALL_METRICS, type CallSource, valuesOf } from "./source";
 
@@ -46,7 +45,6 @@ export function CallsView({ source, children }: { source: CallSource; children: 
           )
         }
       </Loaded>
-      <CallPanel ranks={source.ranks} />
     </section>
   );
 }

@@ -1,11 +1,13 @@
 import { type Comparison, fetchCallPairs } from "../api/comparisons";
-import type { Diff, Side } from "../api/types";
+import type { Diff } from "../api/types";
 import { CallsView } from "../calls/CallsView";
 import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { SideLabel } from "../details/parts";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { useUrl } from "../lib/url";
+import { selecting } from "../selection/address";
 import { NumberSelect } from "../ui/fields";
+import { ranksOf } from "./address";
 
 export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Comparison }) {
   const url = useUrl();
@@ -13,14 +15,9 @@ export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Com
     base_step: url.number("base_step"),
     candidate_step: url.number("candidate_step"),
   };
-  const rankOf = (side: Side) => ({
-    id: diff[`${side}_runs`][0]!.id,
-    rank: url.number(`${side}_rank`),
-    device: url.number(`${side}_device`),
-  });
   const source: CallSource = {
     key: JSON.stringify([comparison, steps]),
-    ranks: { base: rankOf("base"), candidate: rankOf("candidate") },
+    ranks: ranksOf(diff, comparison),
     load: (parent, offset) =>
       fetchCallPairs(comparison, {
         ...steps,
@@ -44,9 +41,7 @@ export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Com
                 owner={SIDE_LABELS[side]}
                 options={own.flatMap(({ id }) => id ?? [])}
                 value={steps[`${side}_step`] ?? own.find(({ left_out }) => !left_out)?.id}
-                onChange={(step) =>
-                  url.push({ [`${side}_step`]: step, base_op: null, candidate_op: null })
-                }
+                onChange={(step) => url.push({ ...selecting(null), [`${side}_step`]: step })}
               />
             </span>
           )

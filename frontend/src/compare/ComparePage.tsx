@@ -6,13 +6,15 @@ import type { Subject } from "../api/views";
 import { useUrl } from "../lib/url";
 import { OpTestsProvider } from "../optest/OpTestsProvider";
 import { TestTopButton } from "../optest/TestButtons";
+import { SelectionPanel } from "../selection/SelectionPanel";
 import { useTitle } from "../shell/useTitle";
 import { TablesView } from "../tables/TablesView";
+import { TimelineView } from "../timeline/TimelineView";
 import { TreeView } from "../tree/TreeView";
 import { Warnings } from "../ui/Notices";
 import { Failure, Loading } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
-import { queryFrom } from "./address";
+import { queryFrom, ranksOf } from "./address";
 import { CompareCalls } from "./CompareCalls";
 import { ExportMenu } from "./ExportMenu";
 import { MemoryView } from "./MemoryView";
@@ -61,6 +63,7 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
     query,
   };
   const subject: Subject = { kind: "comparison", ...comparison };
+  const ranks = ranksOf(diff, comparison);
   const tabs = [
     {
       id: "summary",
@@ -68,6 +71,11 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
       content: <SummaryView diff={diff} comparison={comparison} />,
     },
     { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
+    {
+      id: "timeline",
+      label: "Timeline",
+      content: <TimelineView subject={subject} ranks={ranks} />,
+    },
     { id: "calls", label: "Calls", content: <CompareCalls diff={diff} comparison={comparison} /> },
     { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
     { id: "memory", label: "Memory", content: <MemoryView diff={diff} comparison={comparison} /> },
@@ -93,7 +101,11 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
         </details>
       )}
       <OpTestsProvider subject={subject}>
-        <Tabs tabs={tabs} actions={actions} />
+        <Tabs
+          tabs={tabs}
+          actions={actions}
+          details={<SelectionPanel subject={subject} ranks={ranks} causes={diff.causes} />}
+        />
       </OpTestsProvider>
     </>
   );

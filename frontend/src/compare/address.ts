@@ -1,5 +1,7 @@
 /** The compare page's URL, which uses the API's own parameter names. */
 import type { Comparison } from "../api/comparisons";
+import type { RankChoice } from "../api/runs";
+import type { Diff, Side } from "../api/types";
 import { numberParam } from "../lib/url";
 
 const NUMBERS = [
@@ -17,6 +19,16 @@ export function queryFrom(params: URLSearchParams): Comparison["query"] {
   for (const key of NUMBERS) query[key] = numberParam(params, key);
   for (const key of TEXTS) query[key] = params.get(key) || undefined;
   return query;
+}
+
+/** Where each side's single calls are: of several runs on a side, in the first. */
+export function ranksOf(diff: Diff, { query }: Comparison): Record<Side, RankChoice> {
+  const of = (side: Side) => ({
+    id: diff[`${side}_runs`][0]!.id,
+    rank: query[`${side}_rank`] ?? undefined,
+    device: query[`${side}_device`] ?? undefined,
+  });
+  return { base: of("base"), candidate: of("candidate") };
 }
 
 /** Each side takes its rank, device, steps and units along. */

@@ -4,12 +4,11 @@ import { IconButton } from "../ui/Icon";
 interface DetailsPanelProps {
   name: string | undefined;
   path?: ReactNode;
-  actions?: ReactNode;
   onClose: () => void;
   children: ReactNode;
 }
 
-export function DetailsPanel({ name = "", path, actions, onClose, children }: DetailsPanelProps) {
+export function DetailsPanel({ name = "", path, onClose, children }: DetailsPanelProps) {
   return (
     <aside className="details" aria-label="Details">
       <header className="row">
@@ -26,7 +25,6 @@ export function DetailsPanel({ name = "", path, actions, onClose, children }: De
           />
         )}
         <span className="grow" />
-        {actions}
         <IconButton icon="close" label="Close the details" onClick={onClose} />
       </header>
       <div className="details-body">{children}</div>

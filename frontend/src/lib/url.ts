@@ -44,6 +44,10 @@ export const FRESH_VIEW: Changes = {
   search: null,
   page: null,
   metrics: null,
+  from: null,
+  to: null,
+  base_at: null,
+  candidate_at: null,
 };
 
 export const comparePath = (

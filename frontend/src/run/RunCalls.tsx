@@ -2,6 +2,7 @@ import { fetchOps, type RankChoice } from "../api/runs";
 import { CallsView } from "../calls/CallsView";
 import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { useUrl } from "../lib/url";
+import { selecting } from "../selection/address";
 
 export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[] }) {
   const url = useUrl();
@@ -28,7 +29,7 @@ export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[
         <select
           aria-label="Step"
           value={step ?? "file"}
-          onChange={({ target }) => url.push({ step: target.value, base_op: null })}
+          onChange={({ target }) => url.push({ ...selecting(null), step: target.value })}
         >
           {stepIds.map((id) => (
             <option key={id} value={id}>

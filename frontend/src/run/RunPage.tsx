@@ -8,10 +8,12 @@ import { dateTime, deviceOf } from "../lib/format";
 import { projectPath, useUrl } from "../lib/url";
 import { OpTestsProvider } from "../optest/OpTestsProvider";
 import { TestTopButton } from "../optest/TestButtons";
+import { SelectionPanel } from "../selection/SelectionPanel";
 import { NotFoundPage } from "../shell/NotFoundPage";
 import { useTitle } from "../shell/useTitle";
 import { RunSnapshots } from "../snapshots/RunSnapshots";
 import { TablesView } from "../tables/TablesView";
+import { TimelineView } from "../timeline/TimelineView";
 import { TreeView } from "../tree/TreeView";
 import { Warnings } from "../ui/Notices";
 import { Failure, Loaded } from "../ui/states";
@@ -92,6 +94,11 @@ function RunViews({ run }: { run: Run }) {
     },
     { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
     {
+      id: "timeline",
+      label: "Timeline",
+      content: <TimelineView subject={subject} ranks={{ base: rank }} />,
+    },
+    {
       id: "calls",
       label: "Calls",
       content: <Loaded query={summary}>{() => <RunCalls rank={rank} stepIds={stepIds} />}</Loaded>,
@@ -133,7 +140,11 @@ function RunViews({ run }: { run: Run }) {
     <>
       <Warnings texts={run.detected?.warnings ?? []} />
       <OpTestsProvider subject={subject}>
-        <Tabs tabs={tabs} actions={actions} />
+        <Tabs
+          tabs={tabs}
+          actions={actions}
+          details={<SelectionPanel subject={subject} ranks={{ base: rank }} />}
+        />
       </OpTestsProvider>
     </>
   );

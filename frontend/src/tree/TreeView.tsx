@@ -4,8 +4,8 @@ import { MetricChooser } from "../grid/MetricChooser";
 import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { useSorting } from "../grid/sorting";
 import { useUrl } from "../lib/url";
+import { useSelection } from "../selection/address";
 import { Empty, Failure, Loaded } from "../ui/states";
-import { NodePanel } from "./NodePanel";
 import { TreeGrid } from "./TreeGrid";
 import { TreeSearch } from "./TreeSearch";
 import { useTree } from "./useTree";
@@ -20,8 +20,7 @@ export function TreeView({ subject }: { subject: Subject }) {
 
 function SubjectTree({ subject }: { subject: Subject }) {
   const url = useUrl();
-  const selected = url.text("node");
-  const select = (node: string | null) => url.replace({ node });
+  const { node: selected, select } = useSelection();
   const [sorting, onSort] = useSorting();
   const top = useQuery({
     ...treePageQuery(subject, sorting, TREE_ROOT, 0),
@@ -85,7 +84,6 @@ function SubjectTree({ subject }: { subject: Subject }) {
           )
         }
       </Loaded>
-      {selected && <NodePanel subject={subject} id={selected} onSelect={select} />}
     </section>
   );
 }

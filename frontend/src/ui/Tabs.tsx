@@ -21,8 +21,15 @@ function moveWithArrows({ key, currentTarget }: KeyboardEvent<HTMLElement>) {
   }
 }
 
+interface TabsProps {
+  tabs: Tab[];
+  actions?: ReactNode;
+  /** Stays while the tabs change. */
+  details?: ReactNode;
+}
+
 /** The URL's `tab` chooses the panel; the first is the default. */
-export function Tabs({ tabs, actions }: { tabs: Tab[]; actions?: ReactNode }) {
+export function Tabs({ tabs, actions, details }: TabsProps) {
   const url = useUrl();
   const active = tabs.find(({ id }) => id === url.text("tab")) ?? tabs[0];
   return (
@@ -44,8 +51,11 @@ export function Tabs({ tabs, actions }: { tabs: Tab[]; actions?: ReactNode }) {
         </div>
         <div className="row">{actions}</div>
       </div>
-      <div key={active?.id} role="tabpanel" aria-label={active?.label} className="stack">
-        {active?.content}
+      <div className="stack views">
+        <div key={active?.id} role="tabpanel" aria-label={active?.label} className="stack">
+          {active?.content}
+        </div>
+        {details}
       </div>
     </>
   );

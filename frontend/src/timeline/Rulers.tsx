@@ -1,0 +1,58 @@
+import type { Outline } from "../api/timelines";
+import { t } from "../i18n";
+import { duration } from "../lib/format";
+import { lengthOf, type Range, ticks } from "./range";
+
+const MOST_TICKS = 8;
+const MOST_STEPS = 12;
+
+const placed = (range: Range, at: number) => ({
+  left: `${(Math.max(at - range.from, 0) / lengthOf(range)) * 100}%`,
+});
+
+export function TimeRuler({ range }: { range: Range }) {
+  return (
+    <div className="ruler">
+      <span
+        className="term"
+        tabIndex={0}
+        data-tip={t("The time in sight. Time 0 is where the sides are aligned.")}
+      >
+        {duration(lengthOf(range))}
+      </span>
+      <div aria-hidden="true">
+        {ticks(range, MOST_TICKS).map(({ at, label }) => (
+          <span key={at} style={placed(range, at)}>
+            {label}
+          </span>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+/** `range` is in the trace's own time. */
+export function StepRuler({ outline, range }: { outline: Outline; range: Range }) {
+  const begun = outline.steps.findLastIndex(({ start_us }) => start_us <= range.from);
+  const steps = outline.steps
+    .slice(Math.max(begun, 0))
+    .filter(
+      ({ id, start_us, end_us }) => id !== null && start_us < range.to && end_us > range.from,
+    );
+  const every = Math.ceil(steps.length / MOST_STEPS);
+  const room = (index: number) =>
+    (steps[index + every]?.start_us ?? range.to) - Math.max(steps[index]!.start_us, range.from);
+  return (
+    <div aria-hidden="true">
+      {steps.map(
+        ({ id, start_us }, index) =>
+          index % every === 0 &&
+          room(index) > lengthOf(range) / (1.5 * MOST_STEPS) && (
+            <span key={id} style={placed(range, start_us)}>
+              {t("Step {step}", { step: String(id) })}
+            </span>
+          ),
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,117 @@
+import { useQuery } from "@tanstack/react-query";
+import { type PointerEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import { type Outline, type Place, windowQuery } from "../api/timelines";
+import type { Side } from "../api/types";
+import type { Subject } from "../api/views";
+import { t } from "../i18n";
+import { useUrl } from "../lib/url";
+import { selecting } from "../selection/address";
+import { useTheme } from "../shell/theme";
+import { Failure } from "../ui/states";
+import { draw, hitAt, type Scene } from "./drawing";
+import { type Hover, HoverCard } from "./HoverCard";
+import { LANE_HEIGHT, lanesNear, layOut } from "./layout";
+import { windowAround } from "./range";
+import { TrackLabels } from "./TrackLabels";
+import { useGestures } from "./useGestures";
+import { useSize } from "./useSize";
+import type { ViewportControl } from "./useViewport";
+
+/** This matches timeline.css. */
+const LABELS_WIDTH = 140;
+
+interface SidePaneProps {
+  subject: Subject;
+  side: Side;
+  outline: Outline;
+  viewport: ViewportControl;
+  place: Place | null | undefined;
+}
+
+/** One run's tracks. The canvas stays put while their labels scroll, and draws what they show. */
+export function SidePane({ subject, side, outline, viewport, place }: SidePaneProps) {
+  const url = useUrl();
+  const scroller = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const { width: fullWidth, height } = useSize(scroller);
+  const width = Math.max(fullWidth - LABELS_WIDTH, 0);
+  const [scrollTop, setScrollTop] = useState(0);
+  const [hover, setHover] = useState<Hover>();
+
+  const folded = url.text(`${side}_folded`)?.split(",").map(Number) ?? [];
+  const layout = layOut(outline, folded);
+  const anchor = viewport.anchors[side]!;
+  const range = { from: viewport.range.from + anchor, to: viewport.range.to + anchor };
+  const lane = lanesNear(layout, scrollTop, height);
+  const blocks = useQuery({
+    ...windowQuery(subject, { side, lane, node: url.text("node"), ...windowAround(range, width) }),
+    enabled: width > 0,
+  });
+  const scene: Scene = {
+    ...{ outline, layout, range, anchor, place, width, height, scrollTop },
+    blocks: blocks.data,
+    byDifference: url.text("colour") === "difference",
+    theme: useTheme(),
+  };
+  useEffect(() => draw(canvas.current!, scene));
+
+  const reveal = useEffectEvent((hostLane: number) => {
+    const bottom = (layout.lanes.get(hostLane) ?? 0) + 2 * LANE_HEIGHT;
+    if (bottom < scrollTop || bottom > scrollTop + height + LANE_HEIGHT)
+      scroller.current!.scrollTo(0, bottom - height);
+  });
+  const hostLane = height > 0 ? place?.host?.lane : undefined;
+  useEffect(() => {
+    if (hostLane != null) reveal(hostLane);
+  }, [hostLane]);
+
+  const gestures = useGestures(canvas, scroller, viewport, (x, y) => {
+    const hit = hitAt(scene, x, y);
+    if (!hit?.lane) return viewport.staying(selecting(null));
+    const { kernel_id, op_id } = hit.lane;
+    const call = kernel_id
+      ? { [`${side}_kernel`]: kernel_id[hit.index] }
+      : { [`${side}_op`]: op_id[hit.index] };
+    viewport.staying(selecting(hit.label.node_id, call));
+  });
+  function onPointerMove(event: PointerEvent) {
+    const { offsetX, offsetY, clientX, clientY } = event.nativeEvent;
+    const hit = gestures.follow(event) ? undefined : hitAt(scene, offsetX, offsetY);
+    setHover(hit && { hit, clientX, clientY });
+  }
+  function fold(first: number) {
+    const others = folded.filter((other) => other !== first);
+    const now = others.length < folded.length ? others : [...others, first];
+    url.replace({ [`${side}_folded`]: now.join(",") });
+  }
+
+  return (
+    <>
+      <Failure error={blocks.error} />
+      <div
+        ref={scroller}
+        className="tracks"
+        tabIndex={0}
+        role="group"
+        aria-label={t("Tracks")}
+        data-loading={blocks.isFetching}
+        onScroll={({ currentTarget }) => setScrollTop(currentTarget.scrollTop)}
+      >
+        <TrackLabels outline={outline} layout={layout} onFold={fold} />
+        <canvas
+          ref={canvas}
+          role="img"
+          aria-label={t("Events over time. The Calls view lists them as text.")}
+          style={{ width, height }}
+          onPointerDown={(event) => gestures.start(event)}
+          onPointerMove={onPointerMove}
+          onPointerUp={(event) => gestures.end(event)}
+          onPointerCancel={(event) => gestures.end(event)}
+          onPointerLeave={() => setHover(undefined)}
+          onWheel={() => setHover(undefined)}
+        />
+      </div>
+      {hover && <HoverCard {...hover} paired={subject.kind === "comparison"} />}
+    </>
+  );
+}

@@ -1,0 +1,200 @@
+import { useQuery } from "@tanstack/react-query";
+import type { KeyboardEvent } from "react";
+import { type RankChoice, runFileUrl } from "../api/runs";
+import { outlineQuery, type Places, placesQuery } from "../api/timelines";
+import type { Side } from "../api/types";
+import { type Subject, treeSearchQuery } from "../api/views";
+import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
+import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { selecting, useSelection } from "../selection/address";
+import { TreeSearch } from "../tree/TreeSearch";
+import { NumberSelect } from "../ui/fields";
+import { IconButton } from "../ui/Icon";
+import { Loaded } from "../ui/states";
+import { lengthOf, panned, zoomed } from "./range";
+import { StepRuler, TimeRuler } from "./Rulers";
+import { SidePane } from "./SidePane";
+import { DEFAULT_VIEWPORT, type Outlines, stepOf, useViewport } from "./useViewport";
+
+const PAN_SHARE = 0.15;
+const ZOOM_FACTOR = 1.5;
+
+interface TimelineViewProps {
+  subject: Subject;
+  ranks: Partial<Record<Side, RankChoice>>;
+}
+
+export function TimelineView({ subject, ranks }: TimelineViewProps) {
+  const paired = subject.kind === "comparison";
+  const base = useQuery(outlineQuery(subject, "base"));
+  const candidate = useQuery(outlineQuery(subject, paired ? "candidate" : "base"));
+  return (
+    <section className="card workspace timelines">
+      {(base.failureCount > 0 || candidate.failureCount > 0) && !base.error && !candidate.error && (
+        <p className="notice">
+          {t("An older version stored this run. Its timeline is being made.")}
+        </p>
+      )}
+      <Loaded query={base}>
+        {(first) => (
+          <Loaded query={candidate}>
+            {(second) => (
+              <Timelines
+                key={JSON.stringify(subject)}
+                subject={subject}
+                ranks={ranks}
+                outlines={paired ? { base: first, candidate: second } : { base: first }}
+              />
+            )}
+          </Loaded>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines: Outlines }) {
+  const url = useUrl();
+  const paired = subject.kind === "comparison";
+  const selection = useSelection();
+  const found = useQuery({
+    ...placesQuery(subject, selection.placeQuery),
+    enabled: !selection.isEmpty,
+    placeholderData: (before) => (selection.isEmpty ? undefined : before),
+  });
+  const places = found.data;
+  const viewport = useViewport(outlines, places);
+  const matches = useQuery(treeSearchQuery(subject, url.text("search")?.trim() ?? ""));
+
+  const pan = (share: number) =>
+    viewport.move((range) => panned(range, share * lengthOf(range), viewport.whole));
+  const zoom = (factor: number) =>
+    viewport.move((range) => zoomed(range, factor, 0.5, viewport.whole));
+  const showSelection = () => viewport.jump(DEFAULT_VIEWPORT);
+  function nextCall(by: number) {
+    if (places?.call == null) return;
+    const call = (places.call + by + places.call_count) % places.call_count;
+    url.replace({ ...DEFAULT_VIEWPORT, ...selecting(places.node_id, { call }) });
+  }
+  const keys: [string[], () => void][] = [
+    [["a", "ArrowLeft"], () => pan(-PAN_SHARE)],
+    [["d", "ArrowRight"], () => pan(PAN_SHARE)],
+    [["w", "+", "="], () => zoom(1 / ZOOM_FACTOR)],
+    [["s", "-"], () => zoom(ZOOM_FACTOR)],
+    [["f"], showSelection],
+    [["["], () => nextCall(-1)],
+    [["]"], () => nextCall(1)],
+    [["Escape"], () => viewport.staying(selecting(null))],
+  ];
+  function onKeyDown(event: KeyboardEvent) {
+    const action = keys.find(([names]) => names.includes(event.key))?.[1];
+    const isTyping = (event.target as Element).matches("input, select");
+    if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  return (
+    <div className="timeline-body" onKeyDown={onKeyDown}>
+      <div className="toolbar">
+        <TreeSearch
+          subject={subject}
+          matches={matches}
+          selected={selection.node}
+          onSelect={(node) => url.replace({ ...DEFAULT_VIEWPORT, ...selecting(node) })}
+        />
+        <span className="grow" />
+        <CallStepper places={places} onStep={nextCall} />
+        <div className="segmented" role="group" aria-label={t("Show")}>
+          <button
+            disabled={!places?.base && !places?.candidate}
+            data-tip={t("Align the sides at the selected call, and zoom to it.")}
+            onClick={showSelection}
+          >
+            {t("Selection")}
+          </button>
+          <button data-tip={t("Align the sides at the chosen steps.")} onClick={viewport.showSteps}>
+            {t("Step")}
+          </button>
+          <button onClick={viewport.showAll}>{t("Whole trace")}</button>
+        </div>
+        {paired && (
+          <select
+            aria-label={t("Colours")}
+            value={url.text("colour") ?? ""}
+            onChange={({ target }) => url.replace({ colour: target.value })}
+          >
+            <option value="">{t("Colour by name")}</option>
+            <option value="difference">{t("Colour by difference")}</option>
+          </select>
+        )}
+      </div>
+      <TimeRuler range={viewport.range} />
+      {SIDES.map((side) => {
+        const [outline, anchor] = [outlines[side], viewport.anchors[side]!];
+        if (!outline) return null;
+        const { from, to } = viewport.range;
+        return (
+          <div
+            key={side}
+            className="timeline-side"
+            role="region"
+            aria-label={paired ? SIDE_LABELS[side] : t("Timeline")}
+          >
+            <header className="ruler">
+              <span className="row">{paired && <SideLabel side={side} />}</span>
+              <StepRuler outline={outline} range={{ from: from + anchor, to: to + anchor }} />
+              <span className="row side-actions">
+                {outline.left_out > 0 && (
+                  <span
+                    className="badge"
+                    data-tip={t("They nest too deeply, or there are too many threads or streams.")}
+                  >
+                    {t("{events, number} not drawn", { events: outline.left_out })}
+                  </span>
+                )}
+                <NumberSelect
+                  label={t("Step")}
+                  owner={SIDE_LABELS[side]}
+                  options={outline.steps.flatMap(({ id }) => id ?? [])}
+                  value={stepOf(outline, url.number(`${side}_step`)).id}
+                  onChange={(step) =>
+                    viewport.jump({
+                      ...DEFAULT_VIEWPORT,
+                      ...selecting(selection.node ?? null),
+                      [`${side}_step`]: step,
+                    })
+                  }
+                />
+                <a href={runFileUrl(ranks[side]!.id)} download>
+                  {t("Download the trace")}
+                </a>
+              </span>
+            </header>
+            <SidePane {...{ subject, side, outline, viewport }} place={places?.[side]} />
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+function CallStepper({ places, onStep }: { places?: Places; onStep: (by: number) => void }) {
+  if (!places) return null;
+  const { call, call_count: calls } = places;
+  if (call === null)
+    return (
+      !places.base && !places.candidate && <span className="hint">{t("It has no calls.")}</span>
+    );
+  return (
+    <span className="row call-stepper">
+      <span className="hint">
+        {t("Call {call, number} of {calls, number}", { call: call + 1, calls })}
+      </span>
+      <IconButton icon="up" label={t("Previous call")} onClick={() => onStep(-1)} />
+      <IconButton icon="down" label={t("Next call")} onClick={() => onStep(1)} />
+    </span>
+  );
+}

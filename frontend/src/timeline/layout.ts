@@ -1,0 +1,51 @@
+/** Where each track and lane of one side lies, from the top. */
+import type { Outline, Track } from "../api/timelines";
+
+export const LANE_HEIGHT = 17;
+export const MEMORY_HEIGHT = 30;
+const TRACK_GAP = 3;
+// The device comes first, since threads end in a long tail of sparse, deep lanes.
+const ORDER: Track["kind"][] = ["stream", "communication"];
+
+export interface PlacedTrack {
+  track: Track;
+  top: number;
+  folded: boolean;
+}
+
+export interface Layout {
+  tracks: PlacedTrack[];
+  /** The top of each lane that is shown. */
+  lanes: Map<number, number>;
+  hasMemory: boolean;
+  height: number;
+}
+
+/** `folded` holds the first lanes of the tracks that show only that lane. */
+export function layOut(outline: Outline, folded: number[]): Layout {
+  const rank = ({ kind }: Track) => (ORDER.includes(kind) ? ORDER.indexOf(kind) : ORDER.length);
+  const hasMemory = outline.peak_allocated_bytes !== null;
+  const lanes = new Map<number, number>();
+  let height = TRACK_GAP + (hasMemory ? MEMORY_HEIGHT + TRACK_GAP : 0);
+  const tracks = outline.tracks
+    .toSorted((one, other) => rank(one) - rank(other))
+    .map((track) => {
+      const placed = { track, top: height, folded: folded.includes(track.first_lane) };
+      for (let lane = 0; lane < (placed.folded ? 1 : track.lane_count); lane++) {
+        lanes.set(track.first_lane + lane, height);
+        height += LANE_HEIGHT;
+      }
+      height += TRACK_GAP;
+      return placed;
+    });
+  return { tracks, lanes, hasMemory, height };
+}
+
+const PAGE_HEIGHT = 10 * LANE_HEIGHT;
+
+/** The lanes on screen and a few around them, changing only now and then while scrolling. */
+export function lanesNear({ lanes }: Layout, scrollTop: number, height: number): number[] {
+  const top = (Math.floor(scrollTop / PAGE_HEIGHT) - 0.5) * PAGE_HEIGHT;
+  const bottom = Math.ceil((scrollTop + height) / PAGE_HEIGHT) * PAGE_HEIGHT;
+  return [...lanes].filter(([, at]) => at >= top && at < bottom).map(([lane]) => lane);
+}
