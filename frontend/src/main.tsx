@@ -5,6 +5,7 @@ import { BrowserRouter, Route, Routes } from "react-router";
 import { SessionGate } from "./auth/SessionGate";
 import { ComparePage } from "./compare/ComparePage";
 import { HomePage } from "./home/HomePage";
+import { language } from "./i18n/language";
 import { JobPage } from "./jobs/JobPage";
 import { JobsPage } from "./jobs/JobsPage";
 import { SuiteComparePage } from "./optest/SuiteComparePage";
@@ -21,6 +22,8 @@ import { SnapshotsPage } from "./snapshots/SnapshotsPage";
 import { TokensPage } from "./tokens/TokensPage";
 import { WorkersPage } from "./workers/WorkersPage";
 import "./styles/index.css";
+
+document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
 
 const queryClient = new QueryClient({
   defaultOptions: {

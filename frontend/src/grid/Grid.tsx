@@ -1,6 +1,8 @@
 import type { ComponentProps } from "react";
 import type { Column } from "../api/types";
 import type { Sorting } from "../api/views";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { Term } from "../ui/figures";
 import { SortHeader } from "../ui/SortHeader";
 import { type MetricLayout, metricWidths } from "./metrics";
@@ -53,10 +55,10 @@ export function Grid({
               key={key}
               className={index ? undefined : "pinned"}
               rowSpan={paired ? 2 : 1}
-              tip={description}
+              tip={fromServer(description)}
               {...sortable(key, "asc")}
             >
-              {label}
+              {fromServer(label)}
             </SortHeader>
           ))}
           {metrics.map(({ key, label, description }) =>
@@ -68,10 +70,10 @@ export function Grid({
               <SortHeader
                 key={key}
                 className="number"
-                tip={description}
+                tip={fromServer(description)}
                 {...sortable(`${key}.base`)}
               >
-                {label}
+                {fromServer(label)}
               </SortHeader>
             ),
           )}
@@ -82,25 +84,29 @@ export function Grid({
               <SortHeader
                 key={`${key}.base`}
                 className="number group-start"
-                name={`${label}, base`}
+                name={t("{metric}, base", { metric: fromServer(label) })}
                 {...sortable(`${key}.base`)}
               >
-                Base
+                {t("Base")}
               </SortHeader>,
               <SortHeader
                 key={`${key}.candidate`}
                 className="number"
-                name={`${label}, candidate`}
-                tip="Candidate"
+                name={t("{metric}, candidate", { metric: fromServer(label) })}
+                tip={t("Candidate")}
                 {...sortable(`${key}.candidate`)}
               >
-                Cand.
+                {t("Cand.")}
               </SortHeader>,
               <SortHeader
                 key={`${key}.delta`}
                 className="number"
-                name={`${label}, difference`}
-                tip={`Candidate less base.${onSort ? " Click to sort by size, by increase or by decrease." : ""}`}
+                name={t("{metric}, difference", { metric: fromServer(label) })}
+                tip={
+                  onSort
+                    ? t("Candidate less base. Click to sort by size, by increase or by decrease.")
+                    : t("Candidate less base.")
+                }
                 order={
                   [`${key}.delta`, `${key}.abs_delta`].includes(sorting.sort ?? "")
                     ? sorting.order

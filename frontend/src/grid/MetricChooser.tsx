@@ -1,4 +1,6 @@
 import type { Column } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { useUrl } from "../lib/url";
 import { Popover } from "../ui/Popover";
 
@@ -10,16 +12,18 @@ export function MetricChooser({ available, chosen }: { available: Column[]; chos
     url.replace({ metrics: next.map(({ key }) => key).join(",") });
   };
   return (
-    <Popover label={`Metrics: ${chosen.length} of ${available.length}`}>
+    <Popover
+      label={t("Metrics: {chosen} of {all}", { chosen: chosen.length, all: available.length })}
+    >
       {available.map((metric) => (
-        <label key={metric.key} className="option" title={metric.description}>
+        <label key={metric.key} className="option" title={fromServer(metric.description)}>
           <input
             type="checkbox"
             checked={chosen.includes(metric)}
             disabled={chosen.length === 1 && chosen[0] === metric}
             onChange={() => toggle(metric)}
           />
-          {metric.label}
+          {fromServer(metric.label)}
         </label>
       ))}
     </Popover>

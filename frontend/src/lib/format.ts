@@ -1,5 +1,7 @@
 /** Numbers as people read them. A figure that was not recorded is a dash, never 0. */
 import type { Run, Unit } from "../api/types";
+import { t } from "../i18n";
+import { locale } from "../i18n/language";
 
 export const MISSING = "–";
 type Value = number | null | undefined;
@@ -26,7 +28,9 @@ export const duration = (us: Value, signed = false) => scaled(us, 1000, ["µs", 
 /** The time of a job, which can reach hours. */
 export function elapsed(seconds: Value): string {
   if (seconds == null || seconds < 60) return duration(seconds && seconds * 1e6);
-  return seconds < 3600 ? `${count(seconds / 60)} min` : `${count(seconds / 3600)} h`;
+  return seconds < 3600
+    ? t("{minutes} min", { minutes: count(seconds / 60) })
+    : t("{hours} h", { hours: count(seconds / 3600) });
 }
 
 export const size = (bytes: Value, signed = false) =>
@@ -50,13 +54,13 @@ export const plural = (amount: number, noun: string, nouns = `${noun}s`) =>
   `${count(amount)} ${amount === 1 ? noun : nouns}`;
 
 export const dateTime = (iso: string) =>
-  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(iso).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 
 const VENDORS: Record<string, string> = {
   cpu: "CPU",
   nvidia: "NVIDIA GPU",
   amd: "AMD GPU",
-  ascend: "Ascend NPU",
+  ascend: t("Ascend NPU"),
 };
 
 export const deviceOf = ({ detected }: Run) =>

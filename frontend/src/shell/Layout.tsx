@@ -2,6 +2,8 @@ import { useEffect } from "react";
 import { Link, NavLink, Outlet, useLocation } from "react-router";
 import { AccountMenu } from "../auth/AccountMenu";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
+import { language, switchLanguage } from "../i18n/language";
 import { IconButton } from "../ui/Icon";
 import { Tooltips } from "../ui/Tooltips";
 import { UploadButtons } from "../upload/UploadButtons";
@@ -9,12 +11,12 @@ import { UploadProvider } from "../upload/UploadProvider";
 import { toggleTheme } from "./theme";
 
 const SECTIONS = [
-  { to: "/", label: "Runs" },
-  { to: "/snapshots", label: "Snapshots" },
-  { to: "/suites", label: "Op tests" },
-  { to: "/projects", label: "Projects" },
-  { to: "/jobs", label: "Jobs" },
-  { to: "/workers", label: "Workers" },
+  { to: "/", label: t("Runs") },
+  { to: "/snapshots", label: t("Snapshots") },
+  { to: "/suites", label: t("Op tests") },
+  { to: "/projects", label: t("Projects") },
+  { to: "/jobs", label: t("Jobs") },
+  { to: "/workers", label: t("Workers") },
 ];
 
 export function Layout() {
@@ -30,18 +32,26 @@ export function Layout() {
           <img src="/favicon.svg" alt="" width={22} height={22} />
           opdiff
         </Link>
-        <nav aria-label="Sections">
+        <nav aria-label={t("Sections")}>
           {SECTIONS.map(({ to, label }) => (
             <NavLink key={to} to={to}>
               {label}
             </NavLink>
           ))}
-          {hasTokens && <NavLink to="/tokens">Tokens</NavLink>}
+          {hasTokens && <NavLink to="/tokens">{t("Tokens")}</NavLink>}
           <a href="/docs">API</a>
         </nav>
         <UploadButtons />
         <AccountMenu />
-        <IconButton icon="theme" label="Switch theme" onClick={toggleTheme} />
+        {/* Named in the language that it leads to, for those who cannot read this one. */}
+        <button
+          className="icon-button language"
+          lang={language === "zh" ? "en" : "zh-CN"}
+          onClick={switchLanguage}
+        >
+          {language === "zh" ? "English" : "中文"}
+        </button>
+        <IconButton icon="theme" label={t("Switch theme")} onClick={toggleTheme} />
       </header>
       <main key={pathname} className="stack">
         <Outlet />

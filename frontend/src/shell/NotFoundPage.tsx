@@ -1,12 +1,13 @@
 import { Link } from "react-router";
+import { t } from "../i18n";
 import { Empty } from "../ui/states";
 import { useTitle } from "./useTitle";
 
 export function NotFoundPage() {
-  useTitle("Not found");
+  useTitle(t("Not found"));
   return (
-    <Empty title="There is no page at this address">
-      <Link to="/">Go to the runs</Link>
+    <Empty title={t("There is no page at this address")}>
+      <Link to="/">{t("Go to the runs")}</Link>
     </Empty>
   );
 }

@@ -6,6 +6,7 @@ import { MetricChooser } from "../grid/MetricChooser";
 import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { StatusBadge } from "../grid/NameCell";
 import { useSorting } from "../grid/sorting";
+import { fromServer } from "../i18n/server";
 import { MISSING } from "../lib/format";
 import { shortOp } from "../lib/names";
 import { useUrl } from "../lib/url";
@@ -57,7 +58,7 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
           value={search}
           onChange={(text) => url.replace({ search: text, page: null })}
         />
-        <span className="hint grow">{description}</span>
+        <span className="hint grow">{description && fromServer(description)}</span>
         <MetricChooser available={available} chosen={layout.metrics} />
       </div>
       <Loaded query={table} height={300}>
@@ -66,7 +67,7 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
             {items.length ? (
               <div key={page.offset} className="scroller" aria-busy={table.isPlaceholderData}>
                 <Grid
-                  aria-label={page.title}
+                  aria-label={fromServer(page.title)}
                   labels={labels}
                   layout={layout}
                   sorting={{ ...sorting, sort }}

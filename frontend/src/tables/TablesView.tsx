@@ -1,6 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { type Subject, tableListQuery } from "../api/views";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { FRESH_VIEW, useUrl } from "../lib/url";
 import { Loaded } from "../ui/states";
 import { FlatTable } from "./FlatTable";
@@ -17,14 +19,14 @@ export function TablesView({ subject, only }: { subject: Subject; only?: string[
           tables.find(({ name }) => name === url.text("table"))?.name ?? only?.[0] ?? "operators";
         return (
           <>
-            <nav className="pills" aria-label="Tables">
+            <nav className="pills" aria-label={t("Tables")}>
               {tables.map(({ name, title }) => (
                 <Link
                   key={name}
                   aria-current={name === active}
                   to={url.link({ ...FRESH_VIEW, tab: url.text("tab"), table: name })}
                 >
-                  {title}
+                  {fromServer(title)}
                 </Link>
               ))}
             </nav>

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useId, useRef } from "react";
+import { t } from "../i18n";
 import { IconButton } from "./Icon";
 
 export function Dialog({
@@ -22,7 +23,7 @@ export function Dialog({
         <h2 id={titleId} className="grow">
           {title}
         </h2>
-        <IconButton icon="close" label="Close" onClick={() => dialog.current?.close()} />
+        <IconButton icon="close" label={t("Close")} onClick={() => dialog.current?.close()} />
       </header>
       {children}
     </dialog>

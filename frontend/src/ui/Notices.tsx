@@ -1,3 +1,5 @@
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { Icon } from "./Icon";
 
 /** Text in which backticks mark code. */
@@ -10,10 +12,10 @@ export function Warnings({ texts }: { texts: string[] }) {
   return (
     <div className="notice warning">
       <Icon name="warning" />
-      <ul aria-label="Warnings">
+      <ul aria-label={t("Warnings")}>
         {texts.map((text, index) => (
           <li key={index}>
-            <CodeSpans text={text} />
+            <CodeSpans text={fromServer(text)} />
           </li>
         ))}
       </ul>
@@ -24,10 +26,10 @@ export function Warnings({ texts }: { texts: string[] }) {
 export function Notes({ texts }: { texts: string[] }) {
   if (!texts.length) return null;
   return (
-    <ul className="notes" aria-label="Notes">
+    <ul className="notes" aria-label={t("Notes")}>
       {texts.map((text, index) => (
         <li key={index}>
-          <CodeSpans text={text} />
+          <CodeSpans text={fromServer(text)} />
         </li>
       ))}
     </ul>

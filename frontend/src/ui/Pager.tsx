@@ -1,3 +1,4 @@
+import { t } from "../i18n";
 import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
 
@@ -19,19 +20,22 @@ export function Pager({
   const current = offset / limit + 1;
   const turnTo = (page: number) => url.push({ [pageKey]: page > 1 ? page : null });
   return (
-    <nav className="pager" aria-label="Pages">
+    <nav className="pager" aria-label={t("Pages")}>
       <span className="hint">
-        {count(Math.min(offset + 1, total))}–{count(Math.min(offset + limit, total))} of{" "}
-        {count(total)}
+        {t("{first}–{last} of {total}", {
+          first: count(Math.min(offset + 1, total)),
+          last: count(Math.min(offset + limit, total)),
+          total: count(total),
+        })}
       </span>
       <button
         disabled={offset === 0}
         onClick={() => turnTo(Math.min(current - 1, Math.ceil(total / limit)))}
       >
-        Previous
+        {t("Previous")}
       </button>
       <button disabled={offset + limit >= total} onClick={() => turnTo(current + 1)}>
-        Next
+        {t("Next")}
       </button>
     </nav>
   );

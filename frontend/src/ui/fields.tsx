@@ -1,4 +1,6 @@
 import { type ComponentProps, type FormEvent, useEffect, useRef, useState } from "react";
+import { t } from "../i18n";
+import { language } from "../i18n/language";
 import { Icon } from "./Icon";
 
 export function Field({ label, ...input }: { label: string } & ComponentProps<"input">) {
@@ -25,20 +27,24 @@ interface NumberSelectProps {
   options: number[];
   value: number | null | undefined;
   onChange: (value: number) => void;
+  /** Words an option. Steps need none. */
+  name?: (option: number) => string;
 }
 
 /** Shown only when there is a choice to make. */
-export function NumberSelect({ label, owner, options, value, onChange }: NumberSelectProps) {
+export function NumberSelect({ label, owner, options, value, onChange, name }: NumberSelectProps) {
   if (options.length < 2) return null;
+  const usualName = (option: number) =>
+    label === t("Step") ? t("Step {step}", { step: String(option) }) : `${label} ${option}`;
   return (
     <select
-      aria-label={owner ? `${owner} ${label.toLowerCase()}` : label}
+      aria-label={owner ? `${owner} ${language === "en" ? label.toLowerCase() : label}` : label}
       value={value ?? options[0]}
       onChange={({ target }) => onChange(Number(target.value))}
     >
       {options.map((option) => (
         <option key={option} value={option}>
-          {label} {option}
+          {(name ?? usualName)(option)}
         </option>
       ))}
     </select>

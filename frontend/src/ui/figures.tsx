@@ -1,13 +1,16 @@
 import type { ReactNode } from "react";
 import type { Cell, Unit } from "../api/types";
+import { t } from "../i18n";
+import { language } from "../i18n/language";
+import { fromServer } from "../i18n/server";
 import { percent, quantity } from "../lib/format";
 import type { Definition } from "../lib/terms";
 import { toneOf } from "../lib/tone";
 
 export function Term({ label, description }: Definition) {
   return (
-    <span className="term" data-tip={description} tabIndex={0}>
-      {label}
+    <span className="term" data-tip={fromServer(description)} tabIndex={0}>
+      {fromServer(label)}
     </span>
   );
 }
@@ -44,14 +47,17 @@ export function Delta({
 }) {
   const tone = toneOf(cell, moreIsBetter);
   const { base, delta, margin } = cell;
+  const noise = { margin: quantity(margin, unit) };
   const tip = [
-    delta && base && `${percent((delta / base) * 100, true)} of the base`,
+    delta && base && t("{share} of the base", { share: percent((delta / base) * 100, true) }),
     delta &&
       margin &&
-      `${tone === "quiet" ? "within" : "beyond"} noise of ±${quantity(margin, unit)}`,
+      (tone === "quiet"
+        ? t("within noise of ±{margin}", noise)
+        : t("beyond noise of ±{margin}", noise)),
   ]
     .filter(Boolean)
-    .join(", ");
+    .join(language === "zh" ? "，" : ", ");
   return (
     <span className={`delta ${tone}`} data-tip={tip || undefined}>
       {quantity(delta, unit, true)}

@@ -1,9 +1,11 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 
 export function Loading({ height }: { height?: number }) {
   return (
-    <div className="state" role="status" aria-label="Loading" style={{ minHeight: height }}>
+    <div className="state" role="status" aria-label={t("Loading")} style={{ minHeight: height }}>
       <span className="spinner" />
     </div>
   );
@@ -28,7 +30,7 @@ export function Failure({
   if (!error) return null;
   return (
     <div className="notice failure" role="alert">
-      <span className="grow">{typeof error === "string" ? error : error.message}</span>
+      <span className="grow">{fromServer(typeof error === "string" ? error : error.message)}</span>
       {children}
     </div>
   );
@@ -45,7 +47,7 @@ export function Loaded<T>({ query, height, children }: LoadedProps<T>) {
   if (query.isError) {
     return (
       <Failure error={query.error}>
-        <button onClick={() => void query.refetch()}>Try again</button>
+        <button onClick={() => void query.refetch()}>{t("Try again")}</button>
       </Failure>
     );
   }
