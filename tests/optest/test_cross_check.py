@@ -43,7 +43,7 @@ def on_cpu(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "status", "message"),
     [
-        ("exp", "error", "the CPU is the device under test"),
+        ("exp", "passed", "Compared by mixed"),
         ("sigmoid", "passed", "The third party was the plugin's third_party, torch.special.expit."),
         ("aminmax", "error", "needs 2 outputs"),
         ("neg", "failed", "The third party was"),  # passes if it is spared `pre_compare`

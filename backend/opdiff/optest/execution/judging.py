@@ -27,7 +27,7 @@ def judge(
     plugin: Plugin,
     outputs: Arrays,
     goldens: Arrays,
-    third_party: Callable[[], ThirdParty],
+    third_party: Callable[[], ThirdParty | None],
 ) -> list[OutputAccuracy]:
     """Empty when nothing could be compared."""
     if all(golden is None for golden in goldens):
@@ -42,7 +42,8 @@ def judge(
 
     @cache
     def others() -> Arrays:
-        party = third_party()
+        if (party := third_party()) is None:
+            return []
         if len(party.outputs) != len(raw_goldens):
             raise InputError(
                 f"cross_check needs {len(raw_goldens)} outputs from {party.name}, and got "
@@ -61,6 +62,8 @@ def judge(
             continue
         dtype = dtype_name(actual.dtype)
         method = choose_method(dtype, options.compare, plugin.tolerance)
+        if method == "cross_check" and not others():  # checked against itself, a CPU always passes
+            method = "mixed"
         rtol, ptol = _entry(case.tolerances, index) or (None, None)
         found.append(
             compare_output(

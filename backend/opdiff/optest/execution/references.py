@@ -109,7 +109,7 @@ class References:
             # Norms accept half beside float32, but not float32 beside float64.
             return self._same_operator(widened(widened(data.inputs)), data)
 
-    def third_party(self, data: StoredData) -> ThirdParty:
+    def third_party(self, data: StoredData) -> ThirdParty | None:
         """In the declared dtypes: the plugin's, else the same operator on another device."""
         source, name = self._plugin.third_party, "the plugin's third_party"
         if isinstance(source, dict):
@@ -117,7 +117,8 @@ class References:
         if source is not None:
             outputs = outputs_of(self._call(source, copied(data.inputs), data))
             return ThirdParty(f"{name}, {source}" if isinstance(source, str) else name, outputs)
-        device = other_device(self._options)
+        if (device := other_device(self._options)) is None:
+            return None
         device.check_dtypes({spec.dtype for spec in flatten(self._slots) if spec})
         with device.watched():
             outputs = self._same_operator(copied(data.inputs), data, device.id)

@@ -19,7 +19,7 @@ from opdiff.optest.execution.measuring import Call, peak_memory, time_calls
 from opdiff.optest.execution.references import References, scalar_values
 from opdiff.optest.execution.subject import Subject, check_output_bytes, split_outputs
 from opdiff.optest.execution.tensors import copied, outputs_of, torch_dtype, torch_views
-from opdiff.optest.execution.third_party import ThirdParty
+from opdiff.optest.execution.third_party import ThirdParty, describe
 from opdiff.optest.inputs import case_seed, generate
 from opdiff.optest.options import RunOptions
 from opdiff.optest.plugins import Plugin, Plugins
@@ -116,7 +116,7 @@ def _run(
     goldens = [] if references.why_no_golden() else data.goldens
 
     @cache
-    def third_party() -> ThirdParty:
+    def third_party() -> ThirdParty | None:
         _seed(seed)
         with _stage("The third party"):
             return references.third_party(data)
@@ -125,7 +125,7 @@ def _run(
         result.accuracy = judge(case, options, plugin, outputs, goldens, third_party)
     _conclude(result, references.why_no_golden(), bool(options.replay_from))
     if third_party.cache_info().currsize:
-        result.message = f"{result.message} The third party was {third_party().name}.".strip()
+        result.message = f"{result.message} {describe(third_party())}".strip()
     if any(given.type.startswith("Scalar") and not given.text for given in case.recorded or ()):
         result.message = f"{result.message} {_DEFAULTS_USED}".strip()
     if result.status == "failed" and options.keep_failed_in:

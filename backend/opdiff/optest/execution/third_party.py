@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from opdiff.errors import InputError
 from opdiff.optest.dtypes import Array
 from opdiff.optest.execution.devices import Device, open_device
 from opdiff.optest.options import RunOptions
@@ -14,12 +13,14 @@ class ThirdParty:
     outputs: list[Array | None]
 
 
-def other_device(options: RunOptions) -> Device:
+def other_device(options: RunOptions) -> Device | None:
     """An accelerator is used only when named, since it may be timing someone else's cases."""
     if options.cross_device is None and options.device == "cpu":
-        raise InputError(
-            "cross_check needs another device's output, and the CPU is the device under test. "
-            "Give the op a plugin with `third_party`, run on an accelerator, pass --cross-device "
-            "to opdiff optest, or choose another method."
-        )
+        return None
     return open_device(options.cross_device or "cpu", options.determinism)
+
+
+def describe(party: ThirdParty | None) -> str:
+    if party is not None:
+        return f"The third party was {party.name}."
+    return "Compared by mixed, since cross_check needs a second device or a plugin's `third_party`."
