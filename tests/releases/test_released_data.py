@@ -28,3 +28,9 @@ def test_a_data_directory_of_0_1_0_opens_whole(tmp_path):
         assert device["peak_allocated_bytes"] == 1_057_030_144
         assert server.get("/suites/1/cases/0")["result"]["status"] == "passed"
         assert [token["role"] for token in server.get("/tokens")["items"]] == ["write"]
+
+        assert server.api.get("/runs/2/timeline").status_code == 409  # 0.1.0 stored none
+        assert server.get("/runs/2")["status"] == "ready"
+        wait_for(lambda: server.api.get("/runs/2/timeline").status_code == 200)
+        assert server.get("/jobs", run_id=2)["total"] == 2
+        assert server.get("/runs/2/summary")["kernel_count"] == 93

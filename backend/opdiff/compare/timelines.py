@@ -57,7 +57,7 @@ class BlockLabel:
     node_id: str | None
     """Its row of the tree; null when it runs only outside the chosen steps."""
     wall_us: Cell | None
-    """That row's share of a step."""
+    """That row's share of a step; for a kernel that only one side runs, its op's."""
 
 
 @dataclass
@@ -213,7 +213,8 @@ class SideTimeline:
             text, row = short_kernel_name(text), self.row_of_work(name, node, kind)
         if row == NONE:
             return BlockLabel(text, _LABEL_KINDS[kind], None, None)
-        wall = tree.grid.figures["wall_us"].cell(row)
+        replaced = kind in WORK_KINDS and tree.grid.status(row) != "paired"
+        wall = tree.grid.figures["wall_us"].cell(tree.parent[row] if replaced else row)
         return BlockLabel(text, _LABEL_KINDS[kind], tree.ids[row], wall)
 
 

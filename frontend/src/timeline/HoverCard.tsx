@@ -38,7 +38,7 @@ function linesOf(hit: Hit, paired: boolean): string[] {
     const [base, candidate] = [duration(wall.base), duration(wall.candidate)];
     const delta = duration(wall.delta, true);
     lines.push(
-      t("Step time of its row: {base} → {candidate} ({delta})", { base, candidate, delta }),
+      t("Step time of all such calls: {base} → {candidate} ({delta})", { base, candidate, delta }),
     );
   }
   return lines;

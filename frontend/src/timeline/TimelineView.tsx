@@ -107,7 +107,7 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
         />
         <span className="grow" />
         <CallStepper places={places} onStep={nextCall} />
-        <div className="segmented" role="group" aria-label={t("Show")}>
+        <div className="segmented" role="group" aria-label={t("Time in sight")}>
           <button
             disabled={!places?.base && !places?.candidate}
             data-tip={t("Align the sides at the selected call, and zoom to it.")}
@@ -116,7 +116,7 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
             {t("Selection")}
           </button>
           <button data-tip={t("Align the sides at the chosen steps.")} onClick={viewport.showSteps}>
-            {t("Step")}
+            {t("One step")}
           </button>
           <button onClick={viewport.showAll}>{t("Whole trace")}</button>
         </div>
