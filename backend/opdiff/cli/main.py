@@ -1,5 +1,8 @@
 """The `opdiff` command."""
 
+import atexit
+import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -50,6 +53,10 @@ def _opdiff(
 def main() -> None:
     # Our matrices are tiny; starting a BLAS thread pool for them only slows start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting every imported class on the way out would delay the exit by up to 0.2 s.
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names may not fit a terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opdiff.errors import InputError
+from opdiff.start_up import long_lived
 
 if TYPE_CHECKING:
     from opdiff.settings import Settings
@@ -38,13 +39,14 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Load an example comparison.")] = False,
 ) -> None:
     """Serve the dashboard and the REST API."""
-    import uvicorn
+    with long_lived():
+        import uvicorn
 
-    from opdiff.api.access import is_loopback
-    from opdiff.api.app import create_app
-    from opdiff.api.demo import load_demo
-    from opdiff.limits import Limits
-    from opdiff.store.store import Store
+        from opdiff.api.access import is_loopback
+        from opdiff.api.app import create_app
+        from opdiff.api.demo import load_demo
+        from opdiff.limits import Limits
+        from opdiff.store.store import Store
 
     Limits.from_env()  # refuse a mistyped limit now, not at the first upload
     settings = load_settings(data_dir)

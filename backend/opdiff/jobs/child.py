@@ -13,6 +13,7 @@ from typing import IO, Any
 from opdiff.errors import DISK_FULL, InputError, is_disk_full
 from opdiff.jobs.kinds import KINDS
 from opdiff.jobs.task import Task
+from opdiff.start_up import long_lived
 
 _REPORT_SECONDS = 0.1
 
@@ -21,8 +22,9 @@ def main() -> None:
     # Whatever a library prints goes to the log, and cannot be mistaken for a message.
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    for kind in sys.argv[1:]:
-        importlib.import_module(KINDS[kind].module)
+    with long_lived():
+        for kind in sys.argv[1:]:
+            importlib.import_module(KINDS[kind].module)
     if not (line := sys.stdin.readline()):
         return
     threading.Thread(target=_die_with_parent, daemon=True).start()
