@@ -26,10 +26,12 @@ interface SidePaneProps {
   outline: Outline;
   viewport: ViewportControl;
   place: Place | null | undefined;
+  /** The selection is being looked up, and may move the viewport. */
+  waiting: boolean;
 }
 
 /** One run's tracks. The canvas stays put while their labels scroll, and draws what they show. */
-export function SidePane({ subject, side, outline, viewport, place }: SidePaneProps) {
+export function SidePane({ subject, side, outline, viewport, place, waiting }: SidePaneProps) {
   const url = useUrl();
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -45,7 +47,7 @@ export function SidePane({ subject, side, outline, viewport, place }: SidePanePr
   const lane = lanesNear(layout, scrollTop, height);
   const blocks = useQuery({
     ...windowQuery(subject, { side, lane, node: url.text("node"), ...windowAround(range, width) }),
-    enabled: width > 0,
+    enabled: width > 0 && !waiting,
   });
   const scene: Scene = {
     ...{ outline, layout, range, anchor, place, width, height, scrollTop },

@@ -97,7 +97,7 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
   }
 
   return (
-    <div className="timeline-body" onKeyDown={onKeyDown}>
+    <div className="timeline-body" onKeyDown={onKeyDown} aria-busy={found.isLoading}>
       <div className="toolbar">
         <TreeSearch
           subject={subject}
@@ -113,22 +113,36 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
             data-tip={t("Align the sides at the selected call, and zoom to it.")}
             onClick={showSelection}
           >
-            {t("Selection")}
+            {t("Call")}
+          </button>
+          <button
+            disabled={!viewport.showKernels}
+            data-tip={t("Align the sides at the kernels of the selected call, and zoom to them.")}
+            onClick={viewport.showKernels}
+          >
+            {t("Kernels")}
           </button>
           <button data-tip={t("Align the sides at the chosen steps.")} onClick={viewport.showSteps}>
-            {t("One step")}
+            {t("Step")}
           </button>
-          <button onClick={viewport.showAll}>{t("Whole trace")}</button>
+          <button onClick={viewport.showAll}>{t("Trace")}</button>
         </div>
         {paired && (
-          <select
-            aria-label={t("Colours")}
-            value={url.text("colour") ?? ""}
-            onChange={({ target }) => url.replace({ colour: target.value })}
+          <label
+            className="option"
+            data-tip={t(
+              "Red ops add to the step time and blue ones take from it. Point at one for the figure.",
+            )}
           >
-            <option value="">{t("Colour by name")}</option>
-            <option value="difference">{t("Colour by difference")}</option>
-          </select>
+            <input
+              type="checkbox"
+              checked={url.text("colour") === "difference"}
+              onChange={({ target }) =>
+                url.replace({ colour: target.checked ? "difference" : null })
+              }
+            />
+            {t("Colour changes")}
+          </label>
         )}
       </div>
       <TimeRuler range={viewport.range} />
@@ -173,7 +187,11 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
                 </a>
               </span>
             </header>
-            <SidePane {...{ subject, side, outline, viewport }} place={places?.[side]} />
+            <SidePane
+              {...{ subject, side, outline, viewport }}
+              place={places?.[side]}
+              waiting={found.isLoading}
+            />
           </div>
         );
       })}

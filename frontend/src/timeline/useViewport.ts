@@ -58,6 +58,17 @@ export function useViewport(outlines: Outlines, places: Places | undefined) {
     );
   }
 
+  /** The device can run far behind the host, and then a call's kernels are specks beside it. */
+  function atKernels(): Viewport | undefined {
+    if (!sides.every((side) => places?.[side]?.kernels.length)) return undefined;
+    const work = (side: Side) => {
+      const { kernels } = places![side]!;
+      const end_us = Math.max(...kernels.map(({ end_us }) => end_us));
+      return { start_us: kernels[0]!.start_us, end_us };
+    };
+    return fitted(spans(work), CONTEXT_SHARE);
+  }
+
   function addressed(): Viewport | undefined {
     const [from, to] = [url.number("from"), url.number("to")];
     if (from === undefined || to === undefined || to <= from) return undefined;
@@ -82,6 +93,7 @@ export function useViewport(outlines: Outlines, places: Places | undefined) {
   };
   const starts = sides.map((side) => -viewport.anchors[side]!);
   const ends = sides.map((side) => outlines[side]!.end_us - viewport.anchors[side]!);
+  const kernels = atKernels();
   const whole = { from: Math.min(...starts), to: Math.max(...ends) };
   return {
     ...viewport,
@@ -90,6 +102,7 @@ export function useViewport(outlines: Outlines, places: Places | undefined) {
     move: (change: (range: Range) => Range) =>
       setMoving((before = viewport) => ({ ...before, range: change(before.range) })),
     jump,
+    showKernels: kernels && (() => jump(inAddress(kernels))),
     showSteps: () => jump(inAddress(atSteps)),
     showAll: () => jump(inAddress({ ...viewport, range: padded(whole, 0.01) })),
     /** Changes the address without moving, although the default would follow the selection. */

@@ -15,13 +15,13 @@ export default {
     "该运行记录由旧版本保存，正在生成时间线。",
   "Time in sight": "可见范围",
   "Align the sides at the selected call, and zoom to it.": "在选中的调用处对齐两侧并放大。",
-  Selection: "选中项",
+  "Align the sides at the kernels of the selected call, and zoom to them.":
+    "在选中调用的内核处对齐两侧并放大。",
   "Align the sides at the chosen steps.": "在所选的步处对齐两侧。",
-  "One step": "单步",
-  "Whole trace": "全部",
-  Colours: "配色",
-  "Colour by name": "按名称着色",
-  "Colour by difference": "按差值着色",
+  Trace: "全部",
+  "Colour changes": "按差值着色",
+  "Red ops add to the step time and blue ones take from it. Point at one for the figure.":
+    "红色算子使单步耗时增加，蓝色算子使其减少。悬停可查看具体数值。",
   "They nest too deeply, or there are too many threads or streams.":
     "这些事件嵌套过深，或线程与流的数量过多。",
   "{events, number} not drawn": "{events, number} 个未绘制",
