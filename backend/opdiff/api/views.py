@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query
 from opdiff.api.deps import PagingDep, View
 from opdiff.api.replies import TablePage, TreeMatch, TreePage
 from opdiff.compare.comparison import NodeDetails
+from opdiff.compare.flame import BUDGET, FlameGraph, Metric, Width, flame_graph
 from opdiff.compare.grid import Cell, Order, TableRow
 from opdiff.compare.tables import TABLES
 from opdiff.compare.tree import RECORDED_ORDER, ROOT, TreeRow
@@ -87,6 +88,26 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
             _shown(view, row)
         details.candidate = None if view.single else details.candidate
         return details
+
+    @router.get("/flame", name=f"get_{subject}_flame")
+    def flame(
+        view: Annotated[View, Depends(find_view)],
+        metric: Metric | None = None,
+        width: Annotated[Width, Query(description="The side whose amounts set widths.")] = "both",
+        zoom: Annotated[str | None, Query(description="The id of the node to put on top.")] = None,
+        node: Annotated[
+            str | None, Query(description="A row to show, if `zoom` or `metric` is left out.")
+        ] = None,
+        search: Search = "",
+        budget: Annotated[int, Query(ge=4, le=5000, description="The most nodes.")] = BUDGET,
+    ) -> FlameGraph:
+        """The tree as a flame graph, in amounts per step, with small rows folded."""
+        reveal = None if node is None else row_index(view, node)
+        graph = flame_graph(view.comparison.tree, metric, width, zoom, reveal, search, budget)
+        if view.single:
+            for drawn in graph.nodes:
+                drawn.value = Cell(drawn.value.base, None, None, None)
+        return graph
 
     @router.get("/tables/{table}", name=f"get_{subject}_table")
     def table_page(

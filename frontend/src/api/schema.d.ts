@@ -292,6 +292,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run_id}/flame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Flame
+         * @description The tree as a flame graph, in amounts per step, with small rows folded.
+         */
+        get: operations["get_run_flame"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run_id}/tables/{table}": {
         parameters: {
             query?: never;
@@ -460,6 +480,26 @@ export interface paths {
          * @description One row with its path, inputs, kernels, modules and stack.
          */
         get: operations["get_compare_node"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/compare/{base}/{candidate}/flame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Compare Flame
+         * @description The tree as a flame graph, in amounts per step, with small rows folded.
+         */
+        get: operations["get_compare_flame"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2104,6 +2144,52 @@ export interface components {
             bytes: number;
             /** Children */
             children?: components["schemas"]["Flame"][];
+        };
+        /** FlameAncestor */
+        FlameAncestor: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+        };
+        /** FlameGraph */
+        FlameGraph: {
+            metric: components["schemas"]["Column"];
+            /** Metrics */
+            metrics: components["schemas"]["Column"][];
+            /** Path */
+            path: components["schemas"]["FlameAncestor"][];
+            /** Nodes */
+            nodes: components["schemas"]["FlameNode"][];
+            /** Matches */
+            matches: number;
+        };
+        /** FlameNode */
+        FlameNode: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Kind */
+            kind: ("op" | "annotation" | "bucket" | "kernel" | "collective" | "copy") | "fold";
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "paired" | "added" | "removed";
+            /** Parent */
+            parent: number | null;
+            /** Depth */
+            depth: number;
+            /** Start */
+            start: number;
+            /** Width */
+            width: number;
+            value: components["schemas"]["Cell"];
+            /** Folded */
+            folded: number;
+            /** Matches */
+            matches: number;
         };
         /** Fragmentation */
         Fragmentation: {
@@ -4500,6 +4586,53 @@ export interface operations {
             };
         };
     };
+    get_run_flame: {
+        parameters: {
+            query?: {
+                metric?: ("wall_us" | "device_us" | "host_us" | "allocated_bytes") | null;
+                /** @description The side whose amounts set widths. */
+                width?: "both" | "base" | "candidate";
+                /** @description The id of the node to put on top. */
+                zoom?: string | null;
+                /** @description A row to show, if `zoom` or `metric` is left out. */
+                node?: string | null;
+                /** @description Words that must all appear, in any letter case. */
+                search?: string;
+                /** @description The most nodes. */
+                budget?: number;
+                /** @description `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. `file` gives totals of the whole file instead of means per step. */
+                steps?: string;
+                rank?: number | null;
+                device?: number | null;
+            };
+            header?: never;
+            path: {
+                run_id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlameGraph"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_run_table: {
         parameters: {
             query?: {
@@ -4941,6 +5074,62 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["NodeDetails"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_compare_flame: {
+        parameters: {
+            query?: {
+                metric?: ("wall_us" | "device_us" | "host_us" | "allocated_bytes") | null;
+                /** @description The side whose amounts set widths. */
+                width?: "both" | "base" | "candidate";
+                /** @description The id of the node to put on top. */
+                zoom?: string | null;
+                /** @description A row to show, if `zoom` or `metric` is left out. */
+                node?: string | null;
+                /** @description Words that must all appear, in any letter case. */
+                search?: string;
+                /** @description The most nodes. */
+                budget?: number;
+                base_rank?: number | null;
+                candidate_rank?: number | null;
+                base_device?: number | null;
+                candidate_device?: number | null;
+                /** @description For both sides: `auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`. */
+                steps?: string;
+                base_steps?: string | null;
+                candidate_steps?: string | null;
+                /** @description A JSON object such as {"my::fused": "aten::add"}. */
+                name_map?: string | null;
+            };
+            header?: never;
+            path: {
+                /** @description A run id; several with commas; `baseline` for the candidate's project, or `baseline:PROJECT`. */
+                base: string;
+                /** @description A run id, or several with commas. */
+                candidate: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlameGraph"];
                 };
             };
             /** @description Client Error */

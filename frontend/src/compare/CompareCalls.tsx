@@ -3,6 +3,7 @@ import type { Diff } from "../api/types";
 import { CallsView } from "../calls/CallsView";
 import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
@@ -37,7 +38,7 @@ export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Com
             <span key={side} className="row">
               <SideLabel side={side} />
               <NumberSelect
-                label="Step"
+                label={t("Step")}
                 owner={SIDE_LABELS[side]}
                 options={own.flatMap(({ id }) => id ?? [])}
                 value={steps[`${side}_step`] ?? own.find(({ left_out }) => !left_out)?.id}

@@ -3,6 +3,8 @@ import { Link, useParams } from "react-router";
 import { type Comparison, diffQuery } from "../api/comparisons";
 import type { Diff, Run } from "../api/types";
 import type { Subject } from "../api/views";
+import { FlameView } from "../flame/FlameView";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { OpTestsProvider } from "../optest/OpTestsProvider";
 import { TestTopButton } from "../optest/TestButtons";
@@ -24,6 +26,8 @@ import { StepChooser } from "./StepChooser";
 import { SummaryView } from "./SummaryView";
 import { Verdict } from "./Verdict";
 
+const ids = (runs: Run[]) => runs.map(({ id }) => id).join(",");
+
 export function ComparePage() {
   const { base = "", candidate = "" } = useParams();
   const url = useUrl();
@@ -32,24 +36,32 @@ export function ComparePage() {
     ...diffQuery(asked),
     placeholderData: keepPreviousData,
   });
-  useTitle(data && `${data.base_runs[0]?.name} vs ${data.candidate_runs[0]?.name}`);
+  useTitle(
+    data &&
+      t("{base} vs {candidate}", {
+        base: data.base_runs[0]!.name,
+        candidate: data.candidate_runs[0]!.name,
+      }),
+  );
   if (error) {
     return (
       <Failure error={error}>
-        <button onClick={() => void refetch()}>Try again</button>
+        <button onClick={() => void refetch()}>{t("Try again")}</button>
         {url.params.size > 0 && (
           <Link className="button" to={{ search: "" }}>
-            Reset the options
+            {t("Reset the options")}
           </Link>
         )}
       </Failure>
     );
   }
   if (!data) return <Loading height={400} />;
+  // After a swap, the address's ranks and calls must not be asked of the runs shown before.
+  const isOtherPair = isPlaceholderData && ids(data.candidate_runs) !== candidate;
   return (
-    <div className="stack" aria-busy={isPlaceholderData}>
+    <div className={url.text("tab") ? "stack brief-head" : "stack"} aria-busy={isPlaceholderData}>
       <Sides diff={data} path={asked.path} />
-      <Views diff={data} query={asked.query} />
+      {isOtherPair ? <Loading height={400} /> : <Views diff={data} query={asked.query} />}
     </div>
   );
 }
@@ -57,7 +69,6 @@ export function ComparePage() {
 function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
   const isSummary = useUrl().text("tab") === undefined;
   // Ids rather than `baseline`, which names another run once that is pinned.
-  const ids = (runs: Run[]) => runs.map(({ id }) => id).join(",");
   const comparison = {
     path: { base: ids(diff.base_runs), candidate: ids(diff.candidate_runs) },
     query,
@@ -67,18 +78,27 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
   const tabs = [
     {
       id: "summary",
-      label: "Summary",
+      label: t("Summary"),
       content: <SummaryView diff={diff} comparison={comparison} />,
     },
-    { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
+    { id: "tree", label: t("Tree"), content: <TreeView subject={subject} /> },
+    { id: "flame", label: t("Flame graph"), content: <FlameView subject={subject} /> },
     {
       id: "timeline",
-      label: "Timeline",
+      label: t("Timeline"),
       content: <TimelineView subject={subject} ranks={ranks} />,
     },
-    { id: "calls", label: "Calls", content: <CompareCalls diff={diff} comparison={comparison} /> },
-    { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
-    { id: "memory", label: "Memory", content: <MemoryView diff={diff} comparison={comparison} /> },
+    {
+      id: "calls",
+      label: t("Calls"),
+      content: <CompareCalls diff={diff} comparison={comparison} />,
+    },
+    { id: "tables", label: t("Tables"), content: <TablesView subject={subject} /> },
+    {
+      id: "memory",
+      label: t("Memory"),
+      content: <MemoryView diff={diff} comparison={comparison} />,
+    },
   ];
   const actions = (
     <>
@@ -91,12 +111,16 @@ function Views({ diff, query }: { diff: Diff; query: Comparison["query"] }) {
   );
   return (
     <>
-      <Verdict diff={diff} />
+      <Verdict diff={diff} brief={!isSummary} />
       {isSummary || diff.warnings.length < 2 ? (
         <Warnings texts={diff.warnings} />
       ) : (
         <details className="folded-warnings">
-          <summary>{diff.warnings.length} warnings about this comparison</summary>
+          <summary>
+            {t("{n, plural, one {# warning} other {# warnings}} about this comparison", {
+              n: diff.warnings.length,
+            })}
+          </summary>
           <Warnings texts={diff.warnings} />
         </details>
       )}

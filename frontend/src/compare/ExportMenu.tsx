@@ -1,14 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { type Comparison, fetchReport, type ReportFormat } from "../api/comparisons";
+import { t } from "../i18n";
 import { Popover } from "../ui/Popover";
 import { Failure } from "../ui/states";
 
 const FORMATS: [ReportFormat, label: string, use: string][] = [
-  ["html", "HTML", "one offline file with charts"],
-  ["md", "Markdown", "for a pull request"],
-  ["csv", "CSV", "for scripts"],
-  ["xlsx", "Excel", "for spreadsheets"],
-  ["json", "JSON", "for programs"],
+  ["html", "HTML", t("one offline file with charts")],
+  ["md", "Markdown", t("for a pull request")],
+  ["csv", "CSV", t("for scripts")],
+  ["xlsx", "Excel", t("for spreadsheets")],
+  ["json", "JSON", t("for programs")],
 ];
 const DOWNLOAD_START_MS = 60_000;
 
@@ -25,7 +26,7 @@ export function ExportMenu({ comparison }: { comparison: Comparison }) {
       save(await fetchReport(comparison, format), `opdiff-${base}-vs-${candidate}.${format}`),
   });
   return (
-    <Popover label={report.isPending ? "Exporting…" : "Export"}>
+    <Popover label={report.isPending ? t("Exporting…") : t("Export")}>
       {FORMATS.map(([format, label, use]) => (
         <button
           key={format}

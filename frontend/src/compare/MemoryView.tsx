@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { compareChartQuery, type Comparison } from "../api/comparisons";
 import type { Diff } from "../api/types";
 import { Chart } from "../charts/Chart";
+import { t } from "../i18n";
 import { size } from "../lib/format";
 import { ComparedRunSnapshots } from "../snapshots/ComparedRunSnapshots";
 import { TablesView } from "../tables/TablesView";
@@ -14,15 +15,18 @@ export function MemoryView({ diff, comparison }: { diff: Diff; comparison: Compa
   return (
     <>
       <Card
-        title="Allocated memory"
+        title={t("Allocated memory")}
         hint={
           recorded &&
-          `Diamonds mark the peaks: ${size(base)} in the base, ${size(candidate)} in the candidate.`
+          t("Diamonds mark the peaks: {base} in the base, {candidate} in the candidate.", {
+            base: size(base),
+            candidate: size(candidate),
+          })
         }
       >
         <Chart
           figure={curves}
-          whenEmpty="Neither run holds memory events. Record with profile_memory=True."
+          whenEmpty={t("Neither run holds memory events. Record with profile_memory=True.")}
         />
       </Card>
       {recorded && (

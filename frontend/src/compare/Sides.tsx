@@ -1,6 +1,7 @@
 import { Link, useNavigate } from "react-router";
 import type { Diff, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { deviceOf } from "../lib/format";
 import { useUrl, withChanges } from "../lib/url";
 import { RankPickers } from "../run/RankPickers";
@@ -41,7 +42,7 @@ export function Sides({ diff, path }: { diff: Diff; path: Record<Side, string> }
       {runsOf("base")}
       <IconButton
         icon="swap"
-        label="Swap sides"
+        label={t("Swap sides")}
         onClick={() => void navigate(swappedPath + withChanges(swapped(url.params), {}))}
       />
       {runsOf("candidate")}

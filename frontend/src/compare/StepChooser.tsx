@@ -1,11 +1,12 @@
 import type { Diff, Side, StepUse } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { duration } from "../lib/format";
-import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { SIDES } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { Popover } from "../ui/Popover";
 
-const REASONS = { warm_up: "warm-up", closing: "closing step", not_chosen: "" };
+const REASONS = { warm_up: t("warm-up"), closing: t("closing step"), not_chosen: "" };
 const used = (steps: StepUse[]) => steps.filter(({ left_out }) => !left_out);
 
 export function StepChooser({ diff }: { diff: Diff }) {
@@ -14,18 +15,21 @@ export function StepChooser({ diff }: { diff: Diff }) {
     url.push({ steps, base_steps: null, candidate_steps: null });
   return (
     <Popover
-      label={`Steps: ${used(diff.base.steps).length} vs ${used(diff.candidate.steps).length}`}
+      label={t("Steps: {base} vs {candidate}", {
+        base: used(diff.base.steps).length,
+        candidate: used(diff.candidate.steps).length,
+      })}
     >
       <div className="stack step-chooser">
         <div className="row">
-          <span className="hint grow">Applies to every view.</span>
+          <span className="hint grow">{t("Applies to every view.")}</span>
           <button
-            data-tip="Without warm-up steps and the closing step."
+            data-tip={t("Without warm-up steps and the closing step.")}
             onClick={() => chooseForBoth(null)}
           >
-            Automatic
+            {t("Automatic")}
           </button>
-          <button onClick={() => chooseForBoth("all")}>All</button>
+          <button onClick={() => chooseForBoth("all")}>{t("All")}</button>
         </div>
         <div className="two-columns">
           {SIDES.map((side) => (
@@ -55,7 +59,7 @@ function SideSteps({ side, steps }: { side: Side; steps: StepUse[] }) {
         .join(","),
     });
   return (
-    <div role="group" aria-label={`${SIDE_LABELS[side]} steps`}>
+    <div role="group" aria-label={side === "base" ? t("Base steps") : t("Candidate steps")}>
       <SideLabel side={side} />
       <div className="choices">
         {distinct.map(({ id, wall_us, left_out }) => (
@@ -66,7 +70,9 @@ function SideSteps({ side, steps }: { side: Side; steps: StepUse[] }) {
               disabled={chosen.size === 1 && chosen.has(id)}
               onChange={() => toggle(id)}
             />
-            <span className="grow">{id === null ? "Whole trace" : `Step ${id}`}</span>
+            <span className="grow">
+              {id === null ? t("Whole trace") : t("Step {step}", { step: String(id) })}
+            </span>
             <span className="hint">
               {left_out && REASONS[left_out]} {duration(wall_us)}
             </span>

@@ -2,13 +2,14 @@ import { useQuery } from "@tanstack/react-query";
 import { compareChartQuery, type Comparison } from "../api/comparisons";
 import type { Diff } from "../api/types";
 import { Chart } from "../charts/Chart";
+import { t } from "../i18n";
 import { duration } from "../lib/format";
 import { TERMS } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
 import { Delta, Term } from "../ui/figures";
 import { Notes } from "../ui/Notices";
-import { Causes, inTree } from "./Causes";
+import { Causes, shownIn } from "./Causes";
 
 export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comparison }) {
   const url = useUrl();
@@ -19,39 +20,54 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
   return (
     <div className="two-columns summary">
       <div className="stack">
-        <Card title="Causes" hint="Per step, largest first. Open one for its evidence.">
+        <Card title={t("Causes")} hint={t("Per step, largest first. Open one for its evidence.")}>
           <Causes diff={diff} />
         </Card>
         {diff.notes.length > 0 && (
-          <Card title="Notes">
+          <Card title={t("Notes")}>
             <Notes texts={diff.notes} />
           </Card>
         )}
         {diff.base.steps.length + diff.candidate.steps.length > 2 && (
-          <Card title="Step times" hint="Hollow steps are left out.">
+          <Card title={t("Step times")} hint={t("Hollow steps are left out.")}>
             <Chart figure={steps} />
           </Card>
         )}
       </div>
       <div className="stack">
         {diff.causes.length > 0 && (
-          <Card title="How the causes add up" hint="Click a bar to find it in the tree.">
+          <Card title={t("How the causes add up")} hint={t("Click a bar to find it in the tree.")}>
             <Chart
               figure={waterfall}
-              onPick={(node) => typeof node === "string" && url.push(inTree(node))}
+              onPick={(node) => typeof node === "string" && url.push(shownIn("tree", node))}
             />
           </Card>
         )}
         {diff.breakdown.length > 1 && (
-          <Card title="Where a step goes">
+          <Card title={t("Where a step goes")}>
             <Chart figure={breakdown} />
             <table className="list compact">
               <thead>
                 <tr>
-                  <th>Part</th>
-                  <th className="number">Base</th>
-                  <th className="number">Candidate</th>
-                  <th className="number">Difference</th>
+                  <th>{t("Part")}</th>
+                  <th className="number">
+                    <Term
+                      label={t("Base")}
+                      description={t("The mean time per step in the base.")}
+                    />
+                  </th>
+                  <th className="number">
+                    <Term
+                      label={t("Candidate")}
+                      description={t("The mean time per step in the candidate.")}
+                    />
+                  </th>
+                  <th className="number">
+                    <Term
+                      label={t("Difference")}
+                      description={t("The candidate less the base, per step.")}
+                    />
+                  </th>
                 </tr>
               </thead>
               <tbody>
@@ -72,7 +88,7 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
           </Card>
         )}
         {memory.data?.data.length !== 0 && (
-          <Card title="Memory">
+          <Card title={t("Memory")}>
             <Chart figure={memory} />
           </Card>
         )}

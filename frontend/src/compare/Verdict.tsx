@@ -1,4 +1,6 @@
 import type { Cell, Diff, Unit } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { percent, quantity } from "../lib/format";
 import { TERMS } from "../lib/terms";
 import { Delta, Stat } from "../ui/figures";
@@ -7,7 +9,8 @@ import { CodeSpans } from "../ui/Notices";
 const fromTo = ({ base, candidate }: Cell, unit: Unit) =>
   `${quantity(base, unit)} → ${quantity(candidate, unit)}`;
 
-export function Verdict({ diff }: { diff: Diff }) {
+/** `brief` is one line, for views that need the height. */
+export function Verdict({ diff, brief }: { diff: Diff; brief: boolean }) {
   const isReal = diff.verdict === "slower" || diff.verdict === "faster";
   const step = {
     base: diff.base_us,
@@ -16,26 +19,27 @@ export function Verdict({ diff }: { diff: Diff }) {
     margin: diff.margin_us,
   };
   const peak = diff.peak_allocated_bytes;
-  const cause = diff.causes[0];
+  const cause = brief ? undefined : diff.causes[0];
+  const headline = fromServer(diff.headline);
   return (
-    <section className={`card verdict ${diff.verdict}`} aria-label="Verdict">
+    <section className={`card verdict ${diff.verdict}`} aria-label={t("Verdict")}>
       <div className="grow">
-        <h1>{diff.headline}</h1>
+        <h1 title={brief ? headline : undefined}>{headline}</h1>
         {cause && (
           <p className="top-cause">
-            <span className="hint">{isReal ? "Top cause" : "Largest change"}</span>{" "}
-            <CodeSpans text={cause.text} />
+            <span className="hint">{isReal ? t("Top cause") : t("Largest change")}</span>{" "}
+            <CodeSpans text={fromServer(cause.text)} />
           </p>
         )}
-        {diff.per_unit && <p>{diff.per_unit.headline}</p>}
-        {diff.advice && (
+        {diff.per_unit && <p>{fromServer(diff.per_unit.headline)}</p>}
+        {diff.advice && !brief && (
           <p className="hint">
-            <CodeSpans text={diff.advice} />
+            <CodeSpans text={fromServer(diff.advice)} />
           </p>
         )}
       </div>
       <dl className="stats">
-        <Stat term={TERMS.step} detail={fromTo(step, "us")}>
+        <Stat term={TERMS.step} detail={!brief && fromTo(step, "us")}>
           {isReal ? (
             <Delta cell={step} unit="us" />
           ) : (
@@ -43,11 +47,11 @@ export function Verdict({ diff }: { diff: Diff }) {
           )}
         </Stat>
         {(peak.base ?? peak.candidate) !== null && (
-          <Stat term={TERMS.peak} detail={fromTo(peak, "bytes")}>
+          <Stat term={TERMS.peak} detail={!brief && fromTo(peak, "bytes")}>
             <Delta cell={peak} unit="bytes" />
           </Stat>
         )}
-        <Stat term={TERMS.matched} detail="of the time">
+        <Stat term={TERMS.matched} detail={!brief && t("of the time")}>
           {percent(diff.matched_share * 100)}
         </Stat>
       </dl>

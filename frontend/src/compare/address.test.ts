@@ -6,6 +6,13 @@ test("swapping takes each side's choices along", () => {
   expect(swapped(params).toString()).toBe("candidate_rank=1&base_steps=3&tab=tree");
 });
 
+test("swapping keeps the selection, and the widths stay with their run", () => {
+  const params = new URLSearchParams("node=a1&zoom=b2&base_op=7&width=base&search=base");
+  expect(swapped(params).toString()).toBe(
+    "node=a1&zoom=b2&candidate_op=7&width=candidate&search=base",
+  );
+});
+
 test("a name map survives editing", () => {
   const json = '{"my::fused":"aten::add"}';
   expect(nameMapFromLines(nameMapToLines(json))).toBe(json);

@@ -2,6 +2,7 @@
 import type { Comparison } from "../api/comparisons";
 import type { RankChoice } from "../api/runs";
 import type { Diff, Side } from "../api/types";
+import { t } from "../i18n";
 import { numberParam } from "../lib/url";
 
 const NUMBERS = [
@@ -31,11 +32,12 @@ export function ranksOf(diff: Diff, { query }: Comparison): Record<Side, RankCho
   return { base: of("base"), candidate: of("candidate") };
 }
 
-/** Each side takes its rank, device, steps and units along. */
+/** Each side takes its rank, device, steps, units and hold on the flame graph's widths along. */
 export function swapped(params: URLSearchParams): URLSearchParams {
-  const other = (side: string) => (side === "base_" ? "candidate_" : "base_");
+  const other = (text: string) =>
+    text.replace(/^(base|candidate)(?=_|$)/, (side) => (side === "base" ? "candidate" : "base"));
   return new URLSearchParams(
-    [...params].map(([key, value]) => [key.replace(/^(base|candidate)_/, other), value]),
+    [...params].map(([key, value]) => [other(key), key === "width" ? other(value) : value]),
   );
 }
 
@@ -57,7 +59,7 @@ export function nameMapFromLines(text: string): string | null {
     .map((line) => {
       const names = line.split(line.includes(" = ") ? " = " : "=").map((name) => name.trim());
       if (names.length !== 2 || names.includes(""))
-        throw new Error(`Write “${line.trim()}” as: name = other name`);
+        throw new Error(t("Write “{line}” as: name = other name", { line: line.trim() }));
       return names;
     });
   return pairs.length ? JSON.stringify(Object.fromEntries(pairs)) : null;

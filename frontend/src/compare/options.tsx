@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { Diff } from "../api/types";
+import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { type Changes, useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
@@ -36,7 +37,7 @@ function OptionButton({ title, inUse, changesFrom, children }: OptionButtonProps
     <>
       <button onClick={() => setOpen(true)}>
         {title}
-        {inUse && <span className="badge accent">on</span>}
+        {inUse && <span className="badge accent">{t("on")}</span>}
       </button>
       {open && (
         <Dialog title={title} onClose={close}>
@@ -45,9 +46,9 @@ function OptionButton({ title, inUse, changesFrom, children }: OptionButtonProps
             <Failure error={error} />
             <footer>
               <button type="button" onClick={close}>
-                Cancel
+                {t("Cancel")}
               </button>
-              <button className="primary">Apply</button>
+              <button className="primary">{t("Apply")}</button>
             </footer>
           </form>
         </Dialog>
@@ -59,7 +60,7 @@ function OptionButton({ title, inUse, changesFrom, children }: OptionButtonProps
 function unitsFrom(read: (name: string) => string): Changes {
   const [base_units, candidate_units] = [read("base_units"), read("candidate_units")];
   if ((base_units || candidate_units) && !(Number(base_units) > 0 && Number(candidate_units) > 0)) {
-    throw new Error("Give both sides a number above zero, or leave both empty.");
+    throw new Error(t("Give both sides a number above zero, or leave both empty."));
   }
   return { base_units, candidate_units, unit: read("unit") };
 }
@@ -67,9 +68,13 @@ function unitsFrom(read: (name: string) => string): Changes {
 export function UnitsButton({ diff }: { diff: Diff }) {
   const url = useUrl();
   return (
-    <OptionButton title="Units per step" inUse={diff.per_unit !== null} changesFrom={unitsFrom}>
+    <OptionButton
+      title={t("Units per step")}
+      inUse={diff.per_unit !== null}
+      changesFrom={unitsFrom}
+    >
       <p className="hint">
-        When the batch sizes differ, compare the time per sample or token as well.
+        {t("When the batch sizes differ, compare the time per sample or token as well.")}
       </p>
       <div className="two-columns">
         {SIDES.map((side) => (
@@ -86,10 +91,10 @@ export function UnitsButton({ diff }: { diff: Diff }) {
         ))}
       </div>
       <Field
-        label="Unit"
+        label={t("Unit")}
         name="unit"
         maxLength={40}
-        placeholder="sample"
+        placeholder={t("sample")}
         defaultValue={url.text("unit") ?? diff.per_unit?.unit}
       />
     </OptionButton>
@@ -100,15 +105,15 @@ export function NameMapButton() {
   const nameMap = useUrl().text("name_map");
   return (
     <OptionButton
-      title="Name map"
+      title={t("Name map")}
       inUse={Boolean(nameMap)}
       changesFrom={(read) => ({ name_map: nameMapFromLines(read("names")), node: null })}
     >
       <p className="hint">
-        Pair ops that do the same work under different names, such as a fused or renamed op.
+        {t("Pair ops that do the same work under different names, such as a fused or renamed op.")}
       </p>
       <label className="field">
-        One pair a line
+        {t("One pair a line")}
         <textarea
           name="names"
           className="mono"

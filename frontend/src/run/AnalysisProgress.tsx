@@ -1,6 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { jobQuery, LIST_POLL_MS } from "../api/jobs";
 import type { Run } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { JobProgress } from "../jobs/JobProgress";
 
@@ -16,8 +18,8 @@ export function AnalysisProgress({
         <Waiting jobId={run.job_id} />
       ) : (
         <>
-          <progress aria-label="Analysis" value={run.progress} />
-          <span className="hint">{run.message || "Analysing"}</span>
+          <progress aria-label={t("Analysis")} value={run.progress} />
+          <span className="hint">{run.message ? fromServer(run.message) : t("Analysing")}</span>
         </>
       )}
       <JobLink id={run.job_id} />
@@ -30,6 +32,6 @@ function Waiting({ jobId }: { jobId: number }) {
   return job?.state === "queued" ? (
     <JobProgress job={job} />
   ) : (
-    <span className="hint">Waiting for analysis</span>
+    <span className="hint">{t("Waiting for analysis")}</span>
   );
 }

@@ -3,6 +3,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import { runsQuery } from "../api/runs";
 import type { Run } from "../api/types";
+import { t } from "../i18n";
 import { deviceOf, duration } from "../lib/format";
 import { comparePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
@@ -15,20 +16,20 @@ export function CompareWithDialog({ run, onClose }: { run: Run; onClose: () => v
   const closeness = (other: Run) =>
     run.project && other.project === run.project ? 1 + Number(other.is_baseline) : 0;
   return (
-    <Dialog title="Choose the base to compare with" onClose={onClose}>
-      <SearchBox label="Search runs" value={search} onChange={setSearch} />
+    <Dialog title={t("Choose the base to compare with")} onClose={onClose}>
+      <SearchBox label={t("Search runs")} value={search} onChange={setSearch} />
       <Loaded query={runs}>
         {({ items }) => {
           const others = items
             .filter(({ id }) => id !== run.id)
             .sort((a, b) => closeness(b) - closeness(a));
-          if (!others.length) return <Empty title="No other run found" />;
+          if (!others.length) return <Empty title={t("No other run found")} />;
           return (
             <div className="choices">
               {others.map((other) => (
                 <Link key={other.id} className="option" to={comparePath(other.id, run.id)}>
                   <span className="ellipsis">{other.name}</span>
-                  {other.is_baseline && <span className="badge accent">baseline</span>}
+                  {other.is_baseline && <span className="badge accent">{t("baseline")}</span>}
                   <span className="grow" />
                   <span className="hint">
                     {deviceOf(other)} · {duration(other.step_us)}

@@ -3,6 +3,7 @@ import { use } from "react";
 import { useNavigate } from "react-router";
 import { deleteRun } from "../api/runs";
 import type { Run } from "../api/types";
+import { rich, t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/states";
 import { UploadContext } from "../upload/context";
@@ -21,16 +22,18 @@ export function DeleteDialog({ run, onClose }: { run: Run; onClose: () => void }
     },
   });
   return (
-    <Dialog title="Delete this run?" onClose={onClose}>
+    <Dialog title={t("Delete this run?")} onClose={onClose}>
       <p>
-        <strong>{run.name}</strong> and its uploaded file will be removed for good. Links to its
-        comparisons will stop working.
+        {rich(
+          "{name} and its uploaded file will be removed for good. Links to its comparisons will stop working.",
+          { name: <strong>{run.name}</strong> },
+        )}
       </p>
       <Failure error={removal.error} />
       <footer>
-        <button onClick={onClose}>Cancel</button>
+        <button onClick={onClose}>{t("Cancel")}</button>
         <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          Delete run
+          {t("Delete run")}
         </button>
       </footer>
     </Dialog>

@@ -3,6 +3,7 @@ import { projectsQuery } from "../api/projects";
 import { updateRun } from "../api/runs";
 import type { Run, RunLabels } from "../api/types";
 import { useChange } from "../api/useChange";
+import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
 import { Failure } from "../ui/states";
@@ -25,19 +26,24 @@ export function LabelsDialog({ run, onClose }: { run: Run; onClose: () => void }
   const save = useChange((labels: RunLabels) => updateRun(run.id, labels));
   const projects = useQuery(projectsQuery).data?.items ?? [];
   return (
-    <Dialog title="Edit run" onClose={onClose}>
+    <Dialog title={t("Edit run")} onClose={onClose}>
       <form
         className="stack"
         onSubmit={onSubmitted((read) => save.mutate(labelsFrom(read), { onSuccess: onClose }))}
       >
-        <Field label="Name" name="name" defaultValue={run.name} required />
+        <Field label={t("Name")} name="name" defaultValue={run.name} required />
         <div className="two-columns">
-          <Field label="Project" name="project" defaultValue={run.project ?? ""} list="projects" />
-          <Field label="Tags, with commas" name="tags" defaultValue={run.tags.join(", ")} />
-          <Field label="Commit" name="git_commit" defaultValue={run.git_commit ?? ""} />
-          <Field label="Branch" name="git_branch" defaultValue={run.git_branch ?? ""} />
           <Field
-            label="Units per step"
+            label={t("Project")}
+            name="project"
+            defaultValue={run.project ?? ""}
+            list="projects"
+          />
+          <Field label={t("Tags, with commas")} name="tags" defaultValue={run.tags.join(", ")} />
+          <Field label={t("Commit")} name="git_commit" defaultValue={run.git_commit ?? ""} />
+          <Field label={t("Branch")} name="git_branch" defaultValue={run.git_branch ?? ""} />
+          <Field
+            label={t("Units per step")}
             name="units_per_step"
             type="number"
             step="any"
@@ -45,9 +51,9 @@ export function LabelsDialog({ run, onClose }: { run: Run; onClose: () => void }
             defaultValue={run.units_per_step ?? ""}
           />
           <Field
-            label="Unit"
+            label={t("Unit")}
             name="unit"
-            placeholder="sample or token"
+            placeholder={t("sample or token")}
             defaultValue={run.unit ?? ""}
           />
         </div>
@@ -57,16 +63,16 @@ export function LabelsDialog({ run, onClose }: { run: Run; onClose: () => void }
           ))}
         </datalist>
         <label className="field">
-          Notes
+          {t("Notes")}
           <textarea name="notes" rows={3} defaultValue={run.notes} />
         </label>
         <Failure error={save.error} />
         <footer>
           <button type="button" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </button>
           <button className="primary" disabled={save.isPending}>
-            Save
+            {t("Save")}
           </button>
         </footer>
       </form>

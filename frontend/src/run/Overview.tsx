@@ -2,19 +2,24 @@ import { useQuery } from "@tanstack/react-query";
 import { type RankChoice, runChartQuery } from "../api/runs";
 import type { Run, Summary } from "../api/types";
 import { Chart } from "../charts/Chart";
-import { count, duration, percent, plural, size } from "../lib/format";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
+import { count, duration, percent, size } from "../lib/format";
 import { type Definition, TERMS } from "../lib/terms";
 import { Card } from "../ui/Card";
-import { Stat } from "../ui/figures";
+import { Stat, Term } from "../ui/figures";
 import { Notes } from "../ui/Notices";
 import { RunFacts } from "./RunFacts";
 import { deviceShares } from "./shares";
 
 const shareOf = ({ label, description }: Definition, hasSteps: boolean) => ({
   label,
-  description: `${description} As a share of ${
-    hasSteps ? "all recorded steps" : "the time from the first device work in the file to the last"
-  }.`,
+  description: hasSteps
+    ? t("{description} As a share of all recorded steps.", { description })
+    : t(
+        "{description} As a share of the time from the first device work in the file to the last.",
+        { description },
+      ),
 });
 
 export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; summary: Summary }) {
@@ -24,24 +29,34 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
   const ranks = run.detected?.ranks ?? [];
   const hasSteps = summary.steps.length > 0;
   const recorded = hasSteps
-    ? `${plural(summary.steps.length, "step")} recorded`
-    : "no step markers";
+    ? t("{n, plural, one {# step} other {# steps}} recorded", { n: summary.steps.length })
+    : t("no step markers");
   return (
     <>
       <dl className="card stats">
-        <Stat term={TERMS.step} detail={ranks.length > 1 ? `of rank ${ranks[0]}` : recorded}>
+        <Stat
+          term={TERMS.step}
+          detail={ranks.length > 1 ? t("of rank {rank}", { rank: String(ranks[0]) }) : recorded}
+        >
           {duration(run.step_us)}
         </Stat>
         {deviceShares(summary).map(({ part, us, share }) => (
           <Stat
             key={part}
             term={shareOf(TERMS[part], hasSteps)}
-            detail={`${duration(us)} in ${hasSteps ? "all steps" : "the file"}`}
+            detail={
+              hasSteps
+                ? t("{time} in all steps", { time: duration(us) })
+                : t("{time} in the file", { time: duration(us) })
+            }
           >
             {percent(share)}
           </Stat>
         ))}
-        <Stat term={TERMS.peak} detail={reserved ? `${size(reserved)} reserved` : undefined}>
+        <Stat
+          term={TERMS.peak}
+          detail={reserved ? t("{size} reserved", { size: size(reserved) }) : undefined}
+        >
           {size(summary.peak_allocated_bytes)}
         </Stat>
         <Stat term={TERMS.ops}>{count(summary.op_count)}</Stat>
@@ -53,33 +68,45 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
         </Stat>
       </dl>
       <div className="two-columns">
-        <Card title="Steps">
+        <Card title={t("Steps")}>
           <Chart figure={steps} />
         </Card>
-        <Card title="Memory">
-          <Chart figure={memory} whenEmpty="Record with profile_memory=True to see memory." />
+        <Card title={t("Memory")}>
+          <Chart figure={memory} whenEmpty={t("Record with profile_memory=True to see memory.")} />
         </Card>
-        <Card title="About this run">
+        <Card title={t("About this run")}>
           <RunFacts run={run} />
         </Card>
         <div className="stack">
           {unattributed.length > 0 && (
             <Card
-              title="Work outside ops"
-              hint="No recorded op launched it. The tree lists it in buckets."
+              title={t("Work outside ops")}
+              hint={t("No recorded op launched it. The tree lists it in buckets.")}
             >
               <table className="list">
                 <thead>
                   <tr>
-                    <th>Bucket</th>
-                    <th className="number">Count</th>
-                    <th className="number">Device time</th>
+                    <th>{t("Bucket")}</th>
+                    <th className="number">
+                      <Term
+                        label={t("Count")}
+                        description={t(
+                          "The kernels and copies in the bucket, over the whole file.",
+                        )}
+                      />
+                    </th>
+                    <th className="number">
+                      <Term
+                        label={t("Device time")}
+                        description={t("The sum of their durations, over the whole file.")}
+                      />
+                    </th>
                   </tr>
                 </thead>
                 <tbody>
                   {unattributed.map((bucket) => (
                     <tr key={bucket.name}>
-                      <td>{bucket.name}</td>
+                      <td>{fromServer(bucket.name)}</td>
                       <td className="number">{count(bucket.count)}</td>
                       <td className="number">{duration(bucket.device_us)}</td>
                     </tr>
@@ -89,7 +116,7 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
             </Card>
           )}
           {summary.notes.length > 0 && (
-            <Card title="About the data">
+            <Card title={t("About the data")}>
               <Notes texts={summary.notes} />
             </Card>
           )}

@@ -1,12 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { summaryQuery } from "../api/runs";
 import type { Run, Side } from "../api/types";
+import { t } from "../i18n";
 import { SIDE_LABELS } from "../lib/terms";
 import { useUrl } from "../lib/url";
+import { selecting } from "../selection/address";
 import { NumberSelect } from "../ui/fields";
 
 /** Rows and calls have other ids on another rank. */
-const NO_SELECTION = { node: null, base_op: null, candidate_op: null, page: null };
+const NO_SELECTION = { ...selecting(null), zoom: null, page: null };
 
 export function RankPickers({ run, side }: { run: Run; side?: Side }) {
   const url = useUrl();
@@ -17,14 +19,14 @@ export function RankPickers({ run, side }: { run: Run; side?: Side }) {
   return (
     <>
       <NumberSelect
-        label="Rank"
+        label={t("Rank")}
         owner={owner}
         options={run.detected?.ranks ?? []}
         value={rank}
         onChange={(value) => url.push({ ...NO_SELECTION, [rankKey]: value, [deviceKey]: null })}
       />
       <NumberSelect
-        label="Device"
+        label={t("Device")}
         owner={owner}
         options={summary?.device_ids ?? []}
         value={url.number(deviceKey) ?? summary?.device_id}

@@ -2,6 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { ranksQuery, runChartQuery } from "../api/runs";
 import { Chart } from "../charts/Chart";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { duration, size } from "../lib/format";
 import { TERMS } from "../lib/terms";
 import { comparePath, useUrl } from "../lib/url";
@@ -14,9 +16,10 @@ import { Loaded } from "../ui/states";
 const PAGE_SIZE = 64;
 const PARTS = ["compute", "exposed_comm", "idle", "collective", "wait", "transfer"] as const;
 const WAIT_METHODS = {
-  vendor: "The profiler measured the transfer of each collective. The rest is waiting.",
-  shortest_rank:
+  vendor: t("The profiler measured the transfer of each collective. The rest is waiting."),
+  shortest_rank: t(
     "The quickest rank's duration of each collective is taken as its transfer. The rest is waiting.",
+  ),
 };
 
 export function Ranks({
@@ -37,32 +40,35 @@ export function Ranks({
         const base = url.number("base_rank") ?? ranks.find((rank) => rank !== page.straggler);
         return (
           <>
-            <Card title={page.text} hint={page.wait_method && WAIT_METHODS[page.wait_method]}>
+            <Card
+              title={fromServer(page.text)}
+              hint={page.wait_method && WAIT_METHODS[page.wait_method]}
+            >
               <Chart figure={chart} />
             </Card>
             <section className="card">
               <div className="toolbar">
-                <span className="hint grow">Means per step</span>
-                <span className="hint">Compare against</span>
+                <span className="hint grow">{t("Means per step")}</span>
+                <span className="hint">{t("Compare against")}</span>
                 <NumberSelect
-                  label="Rank"
-                  owner="Base"
+                  label={t("Rank")}
+                  owner={t("Base")}
                   options={ranks}
                   value={base}
                   onChange={(base_rank) => url.replace({ base_rank })}
                 />
               </div>
-              <table className="list" aria-label="Ranks">
+              <table className="list" aria-label={t("Ranks")}>
                 <thead>
                   <tr>
-                    <th>Rank</th>
+                    <th>{t("Rank")}</th>
                     {(["step", ...PARTS, "peak"] as const).map((key) => (
                       <th key={key} className="number">
                         <Term {...TERMS[key]} />
                       </th>
                     ))}
                     <th>
-                      <span className="visually-hidden">Compare</span>
+                      <span className="visually-hidden">{t("Compare")}</span>
                     </th>
                   </tr>
                 </thead>
@@ -72,14 +78,14 @@ export function Ranks({
                       <td>
                         <div className="row">
                           <Link to={`/runs/${runId}?rank=${figures.rank}`}>
-                            Rank {figures.rank}
+                            {t("Rank {rank}", { rank: String(figures.rank) })}
                           </Link>
                           {figures.rank === page.straggler && (
                             <span
                               className="badge caution"
-                              data-tip="The other ranks wait for this one."
+                              data-tip={t("The other ranks wait for this one.")}
                             >
-                              straggler
+                              {t("straggler")}
                             </span>
                           )}
                         </div>
@@ -99,7 +105,7 @@ export function Ranks({
                               steps,
                             })}
                           >
-                            Compare with rank {base}
+                            {t("Compare with rank {rank}", { rank: String(base) })}
                           </Link>
                         )}
                       </td>

@@ -4,6 +4,7 @@ import { runFileUrl } from "../api/runs";
 import type { Run } from "../api/types";
 import { useChange } from "../api/useChange";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { Failure } from "../ui/states";
 import { CompareWithDialog } from "./CompareWithDialog";
 import { DeleteDialog } from "./DeleteDialog";
@@ -19,24 +20,24 @@ export function RunActions({ run }: { run: Run }) {
   return (
     <div className="row">
       <Failure error={pin.error} />
-      {canWrite && <button onClick={() => setDialog("edit")}>Edit</button>}
+      {canWrite && <button onClick={() => setDialog("edit")}>{t("Edit")}</button>}
       <a className="button" href={runFileUrl(run.id)} download>
-        Download
+        {t("Download")}
       </a>
-      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
+      {canWrite && <button onClick={() => setDialog("delete")}>{t("Delete")}</button>}
       {run.status === "ready" && (
         <>
           {canWrite && (
             <button
               disabled={!run.project || pin.isPending}
-              title={run.project ? undefined : "Give the run a project first."}
+              title={run.project ? undefined : t("Give the run a project first.")}
               onClick={() => run.project && pin.mutate(run.project)}
             >
-              {run.is_baseline ? "Unpin baseline" : "Pin as baseline"}
+              {run.is_baseline ? t("Unpin baseline") : t("Pin as baseline")}
             </button>
           )}
           <button className="primary" onClick={() => setDialog("compare")}>
-            Compare with…
+            {t("Compare with…")}
           </button>
         </>
       )}

@@ -1,5 +1,6 @@
 import type { Run } from "../api/types";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 
 const SHORT_COMMIT = 8;
 
@@ -10,16 +11,27 @@ export function RunBadges({ run }: { run: Run }) {
     .join(" @ ");
   return (
     <>
-      {run.status === "failed" && <span className="badge added">failed</span>}
+      {run.status === "failed" && <span className="badge added">{t("failed")}</span>}
       {run.is_baseline && (
-        <span className="badge accent" data-tip="The pinned baseline of its project.">
-          baseline
+        <span className="badge accent" data-tip={t("The pinned baseline of its project.")}>
+          {t("baseline")}
         </span>
       )}
-      {ranks.length > 1 && <span className="badge kind">{plural(ranks.length, "rank")}</span>}
+      {ranks.length > 1 && (
+        <span className="badge kind">
+          {t("{n, plural, one {# rank} other {# ranks}}", { n: ranks.length })}
+        </span>
+      )}
       {warnings.length > 0 && (
-        <span className="badge caution" tabIndex={0} data-tip={warnings.slice(0, 3).join("\n\n")}>
-          {plural(warnings.length, "warning")}
+        <span
+          className="badge caution"
+          tabIndex={0}
+          data-tip={warnings
+            .slice(0, 3)
+            .map((text) => fromServer(text))
+            .join("\n\n")}
+        >
+          {t("{n, plural, one {# warning} other {# warnings}}", { n: warnings.length })}
         </span>
       )}
       {run.tags.map((tag) => (

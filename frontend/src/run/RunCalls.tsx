@@ -1,6 +1,7 @@
 import { fetchOps, type RankChoice } from "../api/runs";
 import { CallsView } from "../calls/CallsView";
 import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 
@@ -27,16 +28,16 @@ export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[
     <CallsView source={source}>
       {stepIds.length > 0 && (
         <select
-          aria-label="Step"
+          aria-label={t("Step")}
           value={step ?? "file"}
           onChange={({ target }) => url.push({ ...selecting(null), step: target.value })}
         >
           {stepIds.map((id) => (
             <option key={id} value={id}>
-              Step {id}
+              {t("Step {step}", { step: String(id) })}
             </option>
           ))}
-          <option value="file">Whole file</option>
+          <option value="file">{t("Whole file")}</option>
         </select>
       )}
     </CallsView>

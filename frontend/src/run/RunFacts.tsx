@@ -1,5 +1,6 @@
 import type { Run } from "../api/types";
 import { Fact } from "../details/parts";
+import { t } from "../i18n";
 import { count, deviceOf, size } from "../lib/format";
 
 export function RunFacts({ run }: { run: Run }) {
@@ -11,26 +12,29 @@ export function RunFacts({ run }: { run: Run }) {
       .join(", ");
   return (
     <dl className="facts card-body">
-      <Fact label="Notes">{run.notes && <span className="prose">{run.notes}</span>}</Fact>
-      <Fact label="Device">{deviceOf(run)}</Fact>
-      <Fact label="Host">{detected.host}</Fact>
-      <Fact label="Ranks">
-        {detected.world_size && `${detected.ranks.length} of ${detected.world_size}`}
+      <Fact label={t("Notes")}>{run.notes && <span className="prose">{run.notes}</span>}</Fact>
+      <Fact label={t("Device")}>{deviceOf(run)}</Fact>
+      <Fact label={t("Host")}>{detected.host}</Fact>
+      <Fact label={t("Ranks")}>
+        {detected.world_size &&
+          t("{recorded} of {all}", { recorded: detected.ranks.length, all: detected.world_size })}
       </Fact>
-      <Fact label="Versions">
+      <Fact label={t("Versions")}>
         {Object.entries(detected.versions)
           .map((entry) => entry.join(" "))
           .join(", ")}
       </Fact>
-      <Fact label="Format">{[detected.format, detected.level].filter(Boolean).join(", ")}</Fact>
-      <Fact label="Recorded">{options(true)}</Fact>
-      <Fact label="Not recorded">{options(false)}</Fact>
-      <Fact label="Commit">{run.git_commit}</Fact>
-      <Fact label="Branch">{run.git_branch}</Fact>
-      <Fact label="Per step">
-        {run.units_per_step && `${count(run.units_per_step)} × ${run.unit ?? "sample"}`}
+      <Fact label={t("Format")}>
+        {[detected.format, detected.level].filter(Boolean).join(", ")}
       </Fact>
-      <Fact label="File">
+      <Fact label={t("Recorded")}>{options(true)}</Fact>
+      <Fact label={t("Not recorded")}>{options(false)}</Fact>
+      <Fact label={t("Commit")}>{run.git_commit}</Fact>
+      <Fact label={t("Branch")}>{run.git_branch}</Fact>
+      <Fact label={t("Per step")}>
+        {run.units_per_step && `${count(run.units_per_step)} × ${run.unit ?? t("sample")}`}
+      </Fact>
+      <Fact label={t("File")}>
         {run.file_name} ({size(run.file_bytes)})
       </Fact>
     </dl>

@@ -3,6 +3,8 @@ import { Link, useParams } from "react-router";
 import { runQuery, summaryQuery } from "../api/runs";
 import type { Run } from "../api/types";
 import type { Subject } from "../api/views";
+import { FlameView } from "../flame/FlameView";
+import { rich, t } from "../i18n";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf } from "../lib/format";
 import { projectPath, useUrl } from "../lib/url";
@@ -45,14 +47,14 @@ function KnownRun({ id }: { id: number }) {
                 <RunBadges run={run} />
               </div>
               <p className="hint">
-                Run #{run.id}
-                {run.project && (
-                  <>
-                    {" "}
-                    in <Link to={projectPath(run.project)}>{run.project}</Link>
-                  </>
-                )}
-                {run.detected && ` · ${deviceOf(run)}`} · uploaded {dateTime(run.created_at)}
+                {run.project
+                  ? rich("Run #{id} in {project}", {
+                      id: String(run.id),
+                      project: <Link to={projectPath(run.project)}>{run.project}</Link>,
+                    })
+                  : t("Run #{id}", { id: String(run.id) })}
+                {run.detected && ` · ${deviceOf(run)}`} ·{" "}
+                {t("uploaded {time}", { time: dateTime(run.created_at) })}
               </p>
             </div>
             <RunActions run={run} />
@@ -85,49 +87,50 @@ function RunViews({ run }: { run: Run }) {
   const tabs: Tab[] = [
     {
       id: "overview",
-      label: "Overview",
+      label: t("Overview"),
       content: (
         <Loaded query={summary}>
           {(data) => <Overview run={run} rank={rank} summary={data} />}
         </Loaded>
       ),
     },
-    { id: "tree", label: "Tree", content: <TreeView subject={subject} /> },
+    { id: "tree", label: t("Tree"), content: <TreeView subject={subject} /> },
+    { id: "flame", label: t("Flame graph"), content: <FlameView subject={subject} /> },
     {
       id: "timeline",
-      label: "Timeline",
+      label: t("Timeline"),
       content: <TimelineView subject={subject} ranks={{ base: rank }} />,
     },
     {
       id: "calls",
-      label: "Calls",
+      label: t("Calls"),
       content: <Loaded query={summary}>{() => <RunCalls rank={rank} stepIds={stepIds} />}</Loaded>,
     },
-    { id: "tables", label: "Tables", content: <TablesView subject={subject} /> },
-    { id: "snapshots", label: "Snapshots", content: <RunSnapshots run={run} /> },
+    { id: "tables", label: t("Tables"), content: <TablesView subject={subject} /> },
+    { id: "snapshots", label: t("Snapshots"), content: <RunSnapshots run={run} /> },
   ];
   const ranks = run.detected?.ranks ?? [];
   if (ranks.length > 1)
     tabs.push({
       id: "ranks",
-      label: "Ranks",
+      label: t("Ranks"),
       content: <Ranks runId={run.id} ranks={ranks} steps={steps === "file" ? undefined : steps} />,
     });
 
   const actions = (
     <>
-      {["tree", "tables"].includes(url.text("tab") ?? "") && (
+      {["tree", "flame", "tables"].includes(url.text("tab") ?? "") && (
         <select
-          aria-label="Steps"
+          aria-label={t("Steps")}
           value={steps ?? ""}
           onChange={({ target }) => url.push({ steps: target.value, page: null })}
         >
-          <option value="">Mean per step, without warm-up</option>
-          <option value="all">Mean per step, all steps</option>
-          <option value="file">Totals of the whole file</option>
+          <option value="">{t("Mean per step, without warm-up")}</option>
+          <option value="all">{t("Mean per step, all steps")}</option>
+          <option value="file">{t("Totals of the whole file")}</option>
           {stepIds.map((id) => (
             <option key={id} value={id}>
-              Step {id}
+              {t("Step {step}", { step: String(id) })}
             </option>
           ))}
         </select>
