@@ -3,6 +3,23 @@ import reactHooks from "eslint-plugin-react-hooks";
 import { defineConfig, globalIgnores } from "eslint/config";
 import tseslint from "typescript-eslint";
 
+// Two letters in a row, unless the whole text is the product's name.
+const WORDS = String.raw`/^(?!\s*opdiff\s*$)[\s\S]*[A-Za-z]{2}/`;
+const CODE = "JSXElement[openingElement.name.name=/^(code|pre|kbd)$/]";
+const WORDED =
+  "JSXAttribute[name.name=/^(aria-label|placeholder|title|data-tip|label|hint|description|alt)$/]";
+const SHOWN = `:matches(${WORDED}, JSXElement:not(${CODE}), JSXFragment) > JSXExpressionContainer`;
+const TEXT = `:matches(Literal[value=${WORDS}], TemplateLiteral:has(> TemplateElement[value.cooked=${WORDS}]))`;
+const UNTRANSLATED = [
+  `:not(${CODE}) > JSXText[value=${WORDS}]`,
+  `${WORDED} > ${TEXT}`,
+  `${SHOWN} > ${TEXT}`,
+  `${SHOWN} > :matches(ConditionalExpression, LogicalExpression) > ${TEXT}`,
+].map((selector) => ({
+  selector,
+  message: "Pass the page's text through t() or rich() from src/i18n, or put code in <code>.",
+}));
+
 export default defineConfig(globalIgnores(["src/api/schema.d.ts"]), js.configs.recommended, {
   files: ["**/*.{ts,tsx}"],
   extends: [tseslint.configs.recommendedTypeChecked, reactHooks.configs.flat.recommended],
@@ -11,6 +28,7 @@ export default defineConfig(globalIgnores(["src/api/schema.d.ts"]), js.configs.r
   },
   rules: {
     eqeqeq: ["error", "always", { null: "ignore" }],
+    "no-restricted-syntax": ["error", ...UNTRANSLATED],
     "@typescript-eslint/switch-exhaustiveness-check": [
       "error",
       { considerDefaultExhaustiveForUnions: true },

@@ -1,5 +1,6 @@
 /** Every request leaves through this module, and every refusal passes `refusal`. */
 import createClient from "openapi-fetch";
+import { t } from "../i18n";
 import type { paths } from "./schema";
 
 export const api = createClient<paths>();
@@ -24,13 +25,15 @@ export function onUnauthorised(listener: () => void) {
 }
 
 const unreachable = () =>
-  new ApiError("The server cannot be reached. Check that it is still running.", 0);
+  new ApiError(t("The server cannot be reached. Check that it is still running."), 0);
 
 function refusal(status: number, body: unknown): ApiError {
   if (status === 401) unauthorisedListeners.forEach((notify) => notify());
   const detail = (body as { detail?: unknown } | null)?.detail;
   return new ApiError(
-    typeof detail === "string" ? detail : `The server answered with status ${status}.`,
+    typeof detail === "string"
+      ? detail
+      : t("The server answered with status {status}.", { status }),
     status,
   );
 }

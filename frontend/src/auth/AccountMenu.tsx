@@ -1,6 +1,7 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { use } from "react";
 import { signOut } from "../api/auth";
+import { t } from "../i18n";
 import { Popover } from "../ui/Popover";
 import { Failure } from "../ui/states";
 import { ROLES } from "./roles";
@@ -25,7 +26,7 @@ export function AccountMenu() {
       <p className="hint account-role">{ROLES[role]}</p>
       <Failure error={leaving.error} />
       <button className="option" disabled={leaving.isPending} onClick={() => leaving.mutate()}>
-        Sign out
+        {t("Sign out")}
       </button>
     </Popover>
   );

@@ -1,12 +1,13 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { signIn } from "../api/auth";
+import { t } from "../i18n";
 import { useTitle } from "../shell/useTitle";
 import { Field, onSubmitted } from "../ui/fields";
 import { Failure } from "../ui/states";
 import { switchSession } from "./session";
 
 export function SignInPage() {
-  useTitle("Sign in");
+  useTitle(t("Sign in"));
   const client = useQueryClient();
   const attempt = useMutation({
     mutationFn: signIn,
@@ -21,10 +22,10 @@ export function SignInPage() {
       >
         <div className="row">
           <img src="/favicon.svg" alt="" width={26} height={26} />
-          <h1>Sign in to opdiff</h1>
+          <h1>{t("Sign in to opdiff")}</h1>
         </div>
         <Field
-          label="Token"
+          label={t("Token")}
           name="token"
           type="password"
           autoComplete="current-password"
@@ -34,11 +35,12 @@ export function SignInPage() {
         />
         <Failure error={attempt.error} />
         <button className="primary" disabled={attempt.isPending}>
-          Sign in
+          {t("Sign in")}
         </button>
         <p className="hint">
-          Ask an admin for a token. The server prints the first admin token when it first starts,
-          and this command on its host makes another:
+          {t(
+            "Ask an admin for a token. The server prints the first admin token when it first starts, and this command on its host makes another:",
+          )}
         </p>
         <pre className="snippet">opdiff token create NAME --role write</pre>
       </form>

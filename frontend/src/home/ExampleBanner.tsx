@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { runsQuery } from "../api/runs";
+import { t } from "../i18n";
 import { comparePath } from "../lib/url";
 
 const TAG = "example";
@@ -12,13 +13,15 @@ export function ExampleBanner() {
   return (
     <aside className="banner">
       <div className="grow">
-        <strong>See what a comparison looks like</strong>
+        <strong>{t("See what a comparison looks like")}</strong>
         <p className="hint">
-          Two recordings of one model, before and after a change. Find out what made the difference.
+          {t(
+            "Two recordings of one model, before and after a change. Find out what made the difference.",
+          )}
         </p>
       </div>
       <Link className="button primary" to={comparePath(base.id, candidate.id)}>
-        Open the example comparison
+        {t("Open the example comparison")}
       </Link>
     </aside>
   );

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { runsQuery } from "../api/runs";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { RunList } from "../runlist/RunList";
 import { useTitle } from "../shell/useTitle";
 import { Icon } from "../ui/Icon";
@@ -15,7 +16,7 @@ const RECORDING = `with torch.profiler.profile(record_shapes=True, profile_memor
 prof.export_chrome_trace("before.json.gz")`;
 
 export function HomePage() {
-  useTitle("Runs");
+  useTitle(t("Runs"));
   const { canWrite } = useAccess();
   const anyRun = useQuery(runsQuery({ limit: 1 }));
   return (
@@ -24,24 +25,30 @@ export function HomePage() {
         total ? (
           <>
             <header className="page-head">
-              <h1>Runs</h1>
+              <h1>{t("Runs")}</h1>
               <p className="hint">
-                Tick two runs to compare them.
-                {canWrite && " Drop profiles or folders anywhere to add more."}
+                {canWrite
+                  ? t(
+                      "Tick two runs to compare them. Drop profiles or folders anywhere to add more.",
+                    )
+                  : t("Tick two runs to compare them.")}
               </p>
             </header>
             <ExampleBanner />
             <RunList />
           </>
         ) : !canWrite ? (
-          <Empty title="No runs yet">Your token can only read, so it cannot upload any.</Empty>
+          <Empty title={t("No runs yet")}>
+            {t("Your token can only read, so it cannot upload any.")}
+          </Empty>
         ) : (
           <section className="welcome">
             <Icon name="upload" />
-            <h1>Drop two profiles to see what changed, and why</h1>
+            <h1>{t("Drop two profiles to see what changed, and why")}</h1>
             <p className="hint">
-              Traces from torch.profiler on NVIDIA, AMD or CPU, and Ascend exports, as files,
-              archives or folders.
+              {t(
+                "Traces from torch.profiler on NVIDIA, AMD or CPU, and Ascend exports, as files, archives or folders.",
+              )}
             </p>
             <UploadButtons />
             <pre>{RECORDING}</pre>

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
 import { Failure } from "../ui/states";
@@ -11,7 +12,7 @@ export function CheckDevicesButton() {
   if (!useAccess().canWrite) return null;
   return (
     <>
-      <button onClick={() => setOpen(true)}>Check devices</button>
+      <button onClick={() => setOpen(true)}>{t("Check devices")}</button>
       {open && <CheckDialog onClose={() => setOpen(false)} />}
     </>
   );
@@ -24,27 +25,29 @@ function CheckDialog({ onClose }: { onClose: () => void }) {
     start.mutate({ kind: "device_check", target, inputs: { seconds: Number(read("seconds")) } }),
   );
   return (
-    <Dialog title="Check devices" onClose={onClose}>
+    <Dialog title={t("Check devices")} onClose={onClose}>
       <form className="stack" onSubmit={submit}>
         <p className="hint">
-          Describes a host, multiplies two matrices on its free devices, and checks the product.
+          {t(
+            "Describes a host, multiplies two matrices on its free devices, and checks the product.",
+          )}
         </p>
         <TargetPicker value={target} onChange={setTarget} />
         <Field
-          label="Seconds to keep checking each device"
+          label={t("Seconds to keep checking each device")}
           name="seconds"
           type="number"
           min={0}
           max={3600}
-          placeholder="Check once"
+          placeholder={t("Check once")}
         />
         <Failure error={start.error} />
         <footer>
           <button type="button" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </button>
           <button className="primary" disabled={start.isPending}>
-            Start check
+            {t("Start check")}
           </button>
         </footer>
       </form>

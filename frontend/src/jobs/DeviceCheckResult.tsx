@@ -1,7 +1,10 @@
 import type { Host } from "../api/types";
 import { Fact } from "../details/parts";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { count, MISSING, size } from "../lib/format";
 import { Card } from "../ui/Card";
+import { Term } from "../ui/figures";
 import { Warnings } from "../ui/Notices";
 import { HostFacts } from "../workers/HostFacts";
 
@@ -28,21 +31,29 @@ export function isDeviceCheck(result: object): result is DeviceCheck {
 export function DeviceCheckResult({ result }: { result: DeviceCheck }) {
   const { ok, host, checks, unchecked } = result;
   return (
-    <Card title="Result" hint={ok ? "Every checked device works." : "A device failed its check."}>
+    <Card
+      title={t("Result")}
+      hint={ok ? t("Every checked device works.") : t("A device failed its check.")}
+    >
       <dl className="facts card-body">
         <HostFacts host={host} />
-        <Fact label="Not checked">{unchecked.join(", ")}</Fact>
+        <Fact label={t("Not checked")}>{unchecked.join(", ")}</Fact>
       </dl>
       <Warnings texts={host.problems} />
-      <table className="list" aria-label="Checks">
+      <table className="list" aria-label={t("Checks")}>
         <thead>
           <tr>
-            <th>Device</th>
-            <th>Name</th>
-            <th className="number">Memory</th>
-            <th>Outcome</th>
-            <th>Library</th>
-            <th className="number">Repeats</th>
+            <th>{t("Device")}</th>
+            <th>{t("Name")}</th>
+            <th className="number">{t("Memory")}</th>
+            <th>{t("Outcome")}</th>
+            <th>{t("Library")}</th>
+            <th className="number">
+              <Term
+                label={t("Repeats")}
+                description={t("How many times the product was computed and checked.")}
+              />
+            </th>
           </tr>
         </thead>
         <tbody>
@@ -56,9 +67,9 @@ export function DeviceCheckResult({ result }: { result: DeviceCheck }) {
                 <td className="unfinished">
                   <div className="row">
                     <span className={`badge ${check.ok ? "kind" : "added"}`}>
-                      {check.ok ? "passed" : "failed"}
+                      {check.ok ? t("passed") : t("failed")}
                     </span>
-                    {check.message}
+                    {fromServer(check.message)}
                   </div>
                 </td>
                 <td>{check.library ?? MISSING}</td>

@@ -3,6 +3,7 @@ import { cancelJob, isUnfinished, retryJob } from "../api/jobs";
 import type { Job } from "../api/types";
 import { useChange } from "../api/useChange";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { elapsed } from "../lib/format";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
@@ -19,10 +20,12 @@ export function JobActions({ job }: { job: Job }) {
       <Failure error={cancel.error} />
       {isUnfinished(job) ? (
         <button disabled={cancel.isPending} onClick={() => cancel.mutate()}>
-          Cancel job
+          {t("Cancel job")}
         </button>
       ) : (
-        job.state !== "succeeded" && <button onClick={() => setRetrying(true)}>Retry…</button>
+        job.state !== "succeeded" && (
+          <button onClick={() => setRetrying(true)}>{t("Retry…")}</button>
+        )
       )}
       {retrying && <RetryDialog job={job} onClose={() => setRetrying(false)} />}
     </div>
@@ -34,27 +37,27 @@ function RetryDialog({ job, onClose }: { job: Job; onClose: () => void }) {
     retryJob(job.id, minutes ? Number(minutes) * 60 : null),
   );
   return (
-    <Dialog title="Retry this job?" onClose={onClose}>
+    <Dialog title={t("Retry this job?")} onClose={onClose}>
       <form
         className="stack"
         onSubmit={onSubmitted((read) => retry.mutate(read("minutes"), { onSuccess: onClose }))}
       >
         <Field
-          label="New time limit in minutes"
+          label={t("New time limit in minutes")}
           name="minutes"
           type="number"
           step="any"
           min={0.01}
           max={WEEK_MINUTES}
-          placeholder={`Keep ${elapsed(job.timeout_s)}`}
+          placeholder={t("Keep {limit}", { limit: elapsed(job.timeout_s) })}
         />
         <Failure error={retry.error} />
         <footer>
           <button type="button" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </button>
           <button className="primary" disabled={retry.isPending}>
-            Retry job
+            {t("Retry job")}
           </button>
         </footer>
       </form>

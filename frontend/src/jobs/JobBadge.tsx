@@ -1,4 +1,6 @@
 import type { Job } from "../api/types";
+import { t } from "../i18n";
+import { STATE_LABELS } from "./labels";
 
 const TONES: Record<Job["state"], string> = {
   queued: "caution",
@@ -11,8 +13,8 @@ const TONES: Record<Job["state"], string> = {
 export function JobBadge({ job }: { job: Job }) {
   return (
     <>
-      <span className={`badge ${TONES[job.state]}`}>{job.state}</span>
-      {job.result?.ok === false && <span className="badge added">found a fault</span>}
+      <span className={`badge ${TONES[job.state]}`}>{STATE_LABELS[job.state]}</span>
+      {job.result?.ok === false && <span className="badge added">{t("found a fault")}</span>}
     </>
   );
 }

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useLayoutEffect, useRef } from "react";
 import { jobLogQuery } from "../api/jobs";
 import type { Job } from "../api/types";
+import { t } from "../i18n";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/states";
 
@@ -10,10 +11,10 @@ const NEAR_END_PX = 24;
 export function JobLog({ job }: { job: Job }) {
   const log = useQuery(jobLogQuery(job));
   return (
-    <Card title="Log">
+    <Card title={t("Log")}>
       <Loaded query={log}>
         {({ text }) =>
-          text ? <Tail text={text} /> : <p className="hint card-body">Nothing was logged.</p>
+          text ? <Tail text={text} /> : <p className="hint card-body">{t("Nothing was logged.")}</p>
         }
       </Loaded>
     </Card>

@@ -3,6 +3,7 @@ import { Link, useParams } from "react-router";
 import { isUnfinished, jobQuery } from "../api/jobs";
 import type { Job } from "../api/types";
 import { Fact } from "../details/parts";
+import { t } from "../i18n";
 import { dateTime, elapsed } from "../lib/format";
 import { NotFoundPage } from "../shell/NotFoundPage";
 import { useTitle } from "../shell/useTitle";
@@ -24,7 +25,7 @@ export function JobPage() {
 
 function KnownJob({ id }: { id: number }) {
   const query = useQuery(jobQuery(id));
-  useTitle(`Job #${id}`);
+  useTitle(t("Job #{id}", { id }));
   return (
     <Loaded query={query}>
       {(job) => (
@@ -36,7 +37,7 @@ function KnownJob({ id }: { id: number }) {
                 <JobBadge job={job} />
               </div>
               <p className="hint">
-                Job #{job.id} · created {dateTime(job.created_at)}
+                {t("Job #{id}", { id })} · {t("created {time}", { time: dateTime(job.created_at) })}
               </p>
             </div>
             <JobActions job={job} />
@@ -49,7 +50,7 @@ function KnownJob({ id }: { id: number }) {
           {job.state === "failed" && <Failure error={job.error} />}
           <JobResult job={job} />
           <div className="job-columns">
-            <Card title="About this job">
+            <Card title={t("About this job")}>
               <JobFacts job={job} />
             </Card>
             <JobLog job={job} />
@@ -64,25 +65,27 @@ function JobFacts({ job }: { job: Job }) {
   const taken = secondsTaken(job);
   return (
     <dl className="facts card-body">
-      <Fact label="Run">
-        {job.run_id && <Link to={`/runs/${job.run_id}`}>Run #{job.run_id}</Link>}
+      <Fact label={t("Run")}>
+        {job.run_id && <Link to={`/runs/${job.run_id}`}>{t("Run #{id}", { id: job.run_id })}</Link>}
       </Fact>
-      <Fact label="Snapshot">{job.snapshot_id && <JobSnapshotLink job={job} />}</Fact>
-      <Fact label="Suite">{job.suite_id && <JobSuiteLink job={job} />}</Fact>
-      <Fact label="File">{job.file_name}</Fact>
-      <Fact label="Inputs">
+      <Fact label={t("Snapshot")}>{job.snapshot_id && <JobSnapshotLink job={job} />}</Fact>
+      <Fact label={t("Suite")}>{job.suite_id && <JobSuiteLink job={job} />}</Fact>
+      <Fact label={t("File")}>{job.file_name}</Fact>
+      <Fact label={t("Inputs")}>
         {Object.entries(job.inputs)
           .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
           .join(", ")}
       </Fact>
-      <Fact label="Target">{job.target}</Fact>
-      <Fact label="Worker">{job.worker && <Link to="/workers">{job.worker}</Link>}</Fact>
-      <Fact label="Device">{job.device}</Fact>
-      <Fact label="Attempts">{job.attempt}</Fact>
-      <Fact label="Time limit">{elapsed(job.timeout_s)} for each attempt</Fact>
-      <Fact label="Started">{job.started_at && dateTime(job.started_at)}</Fact>
-      <Fact label="Ended">{job.finished_at && dateTime(job.finished_at)}</Fact>
-      <Fact label="Took">{taken === null ? null : elapsed(taken)}</Fact>
+      <Fact label={t("Target")}>{job.target}</Fact>
+      <Fact label={t("Worker")}>{job.worker && <Link to="/workers">{job.worker}</Link>}</Fact>
+      <Fact label={t("Device")}>{job.device}</Fact>
+      <Fact label={t("Attempts")}>{job.attempt}</Fact>
+      <Fact label={t("Time limit")}>
+        {t("{limit} for each attempt", { limit: elapsed(job.timeout_s) })}
+      </Fact>
+      <Fact label={t("Started")}>{job.started_at && dateTime(job.started_at)}</Fact>
+      <Fact label={t("Ended")}>{job.finished_at && dateTime(job.finished_at)}</Fact>
+      <Fact label={t("Took")}>{taken === null ? null : elapsed(taken)}</Fact>
     </dl>
   );
 }

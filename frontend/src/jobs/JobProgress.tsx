@@ -1,4 +1,6 @@
 import type { Job } from "../api/types";
+import { rich, t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { CodeSpans } from "../ui/Notices";
 
 /** What a queued job waits for, or how far a running one is. Nothing once it has ended. */
@@ -6,14 +8,18 @@ export function JobProgress({ job }: { job: Job }) {
   if (job.state === "queued")
     return (
       <span className="hint">
-        Waiting for: <CodeSpans text={job.waiting_for ?? "Its turn."} />
+        {rich("Waiting for: {reason}", {
+          reason: (
+            <CodeSpans text={job.waiting_for ? fromServer(job.waiting_for) : t("Its turn.")} />
+          ),
+        })}
       </span>
     );
   if (job.state !== "running") return null;
   return (
     <div className="progress">
-      <progress aria-label="Progress" value={job.progress} />
-      <span className="hint">{job.message || "Starting"}</span>
+      <progress aria-label={t("Progress")} value={job.progress} />
+      <span className="hint">{fromServer(job.message) || t("Starting")}</span>
     </div>
   );
 }

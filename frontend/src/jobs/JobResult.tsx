@@ -1,4 +1,5 @@
 import type { Job } from "../api/types";
+import { rich, t } from "../i18n";
 import { Card } from "../ui/Card";
 import { DeviceCheckResult, isDeviceCheck } from "./DeviceCheckResult";
 import { JobSnapshotLink } from "./JobSnapshotLink";
@@ -12,15 +13,17 @@ export function JobResult({ job }: { job: Job }) {
     return <DeviceCheckResult result={result} />;
   if (job.snapshot_id !== null || job.suite_id !== null)
     return (
-      <Card title="Result">
+      <Card title={t("Result")}>
         <p className="card-body">
-          The result is on the page of <JobSnapshotLink job={job} />
-          <JobSuiteLink job={job} />.
+          {rich("The result is on the page of {owner}.", {
+            owner:
+              job.suite_id === null ? <JobSnapshotLink job={job} /> : <JobSuiteLink job={job} />,
+          })}
         </p>
       </Card>
     );
   return (
-    <Card title="Result">
+    <Card title={t("Result")}>
       <pre className="snippet output">{JSON.stringify(result, null, 2)}</pre>
     </Card>
   );

@@ -1,6 +1,9 @@
 import { Link } from "react-router";
 import type { Job } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { dateTime, elapsed, MISSING } from "../lib/format";
+import { Term } from "../ui/figures";
 import { JobBadge } from "./JobBadge";
 import { JobProgress } from "./JobProgress";
 import { JobSnapshotLink } from "./JobSnapshotLink";
@@ -9,15 +12,20 @@ import { kindLabel, placeOf, secondsTaken } from "./labels";
 
 export function JobTable({ jobs }: { jobs: Job[] }) {
   return (
-    <table className="list" aria-label="Jobs">
+    <table className="list" aria-label={t("Jobs")}>
       <thead>
         <tr>
-          <th>Job</th>
-          <th>State</th>
-          <th>Target</th>
-          <th>Worker</th>
-          <th className="number">Took</th>
-          <th className="number">Created</th>
+          <th>{t("Job")}</th>
+          <th>{t("State")}</th>
+          <th>{t("Target")}</th>
+          <th>{t("Worker")}</th>
+          <th className="number">
+            <Term
+              label={t("Took")}
+              description={t("How long the last attempt ran, without the wait in the queue.")}
+            />
+          </th>
+          <th className="number">{t("Created")}</th>
         </tr>
       </thead>
       <tbody>
@@ -26,8 +34,9 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
             <td>
               <div className="row wrap">
                 <Link className="run-name" to={`/jobs/${job.id}`}>
-                  {kindLabel(job.kind)}
-                  {job.file_name && ` of ${job.file_name}`}
+                  {job.file_name
+                    ? t("{kind} of {file}", { kind: kindLabel(job.kind), file: job.file_name })
+                    : kindLabel(job.kind)}
                 </Link>
                 <span className="quiet">#{job.id}</span>
                 <JobSnapshotLink job={job} />
@@ -38,7 +47,9 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
               <div className="row">
                 <JobBadge job={job} />
                 <JobProgress job={job} />
-                {job.state === "failed" && <span className="worse ellipsis">{job.error}</span>}
+                {job.state === "failed" && (
+                  <span className="worse ellipsis">{fromServer(job.error ?? "")}</span>
+                )}
               </div>
             </td>
             <td>{job.target}</td>

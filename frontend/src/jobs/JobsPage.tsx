@@ -1,32 +1,40 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { jobsQuery } from "../api/jobs";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { useTitle } from "../shell/useTitle";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { CheckDevicesButton } from "./CheckDevicesButton";
 import { JobTable } from "./JobTable";
+import { STATE_LABELS } from "./labels";
 
 const PAGE_SIZE = 50;
 const STATES = ["queued", "running", "succeeded", "failed", "cancelled"] as const;
+const NONE_IN_STATE = {
+  queued: t("No queued jobs"),
+  running: t("No running jobs"),
+  succeeded: t("No succeeded jobs"),
+  failed: t("No failed jobs"),
+  cancelled: t("No cancelled jobs"),
+};
 
 export function JobsPage() {
-  useTitle("Jobs");
+  useTitle(t("Jobs"));
   const url = useUrl();
   const state = STATES.find((known) => known === url.text("state"));
   const jobs = useQuery(jobsQuery({ state, ...usePaging(PAGE_SIZE) }));
   return (
     <>
       <header className="page-head">
-        <h1>Jobs</h1>
-        <p className="hint grow">Analyses of uploads, and work on the workers’ devices.</p>
+        <h1>{t("Jobs")}</h1>
+        <p className="hint grow">{t("Analyses of uploads, and work on the workers’ devices.")}</p>
         <CheckDevicesButton />
       </header>
       <section className="card">
         <div className="toolbar">
-          <nav className="pills grow" aria-label="States">
+          <nav className="pills grow" aria-label={t("States")}>
             {[undefined, ...STATES].map((choice) => (
               <Link
                 key={choice ?? "all"}
@@ -34,11 +42,15 @@ export function JobsPage() {
                 aria-current={choice === state}
                 to={url.link({ state: choice ?? null, page: null })}
               >
-                {choice ?? "all"}
+                {choice ? STATE_LABELS[choice] : t("all")}
               </Link>
             ))}
           </nav>
-          {jobs.data && <span className="hint">{plural(jobs.data.total, "job")}</span>}
+          {jobs.data && (
+            <span className="hint">
+              {t("{n, plural, one {# job} other {# jobs}}", { n: jobs.data.total })}
+            </span>
+          )}
         </div>
         <Loaded query={jobs}>
           {(page) => (
@@ -46,8 +58,8 @@ export function JobsPage() {
               {page.items.length ? (
                 <JobTable jobs={page.items} />
               ) : (
-                <Empty title={state ? `No ${state} jobs` : "No jobs"}>
-                  Every upload and every device check is a job.
+                <Empty title={state ? NONE_IN_STATE[state] : t("No jobs")}>
+                  {t("Every upload and every device check is a job.")}
                 </Empty>
               )}
               <Pager page={page} />

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { workersQuery } from "../api/workers";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
 
 export const DEVICE_KINDS = ["cpu", "cuda", "npu"];
 
@@ -20,27 +20,33 @@ export function TargetPicker({
   return (
     <>
       <label className="field">
-        Target
+        {t("Target")}
         <select value={value} onChange={({ target }) => onChange(target.value)}>
-          <optgroup label="Any device of a kind">
+          <optgroup label={t("Any device of a kind")}>
             {DEVICE_KINDS.map((kind) => (
               <option key={kind} value={kind}>
-                {kind}
-                {workers && ` (${plural(onlineOf(kind), "device")} online)`}
+                {workers
+                  ? t("{kind} ({n, plural, one {# device} other {# devices}} online)", {
+                      kind,
+                      n: onlineOf(kind),
+                    })
+                  : kind}
               </option>
             ))}
           </optgroup>
-          <optgroup label="One worker">
+          <optgroup label={t("One worker")}>
             {workers?.map(({ name, online }) => (
               <option key={name} value={name}>
-                {online ? name : `${name} (offline)`}
+                {online ? name : t("{name} (offline)", { name })}
               </option>
             ))}
           </optgroup>
         </select>
       </label>
       {workers && !isServed && (
-        <p className="hint">No online worker fits this target, so the job will wait for one.</p>
+        <p className="hint">
+          {t("No online worker fits this target, so the job will wait for one.")}
+        </p>
       )}
     </>
   );

@@ -1,11 +1,20 @@
 import type { Job } from "../api/types";
+import { t } from "../i18n";
 
 const KINDS: Record<string, string> = {
-  ingest: "Analysis",
-  device_check: "Device check",
-  replay: "Memory replay",
-  what_if: "What-if",
-  optest: "Op tests",
+  ingest: t("Analysis"),
+  device_check: t("Device check"),
+  replay: t("Memory replay"),
+  what_if: t("What-if"),
+  optest: t("Op tests"),
+};
+
+export const STATE_LABELS: Record<Job["state"], string> = {
+  queued: t("queued"),
+  running: t("running"),
+  succeeded: t("succeeded"),
+  failed: t("failed"),
+  cancelled: t("cancelled"),
 };
 
 export const kindLabel = (kind: string) => KINDS[kind] ?? kind;

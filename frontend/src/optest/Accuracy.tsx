@@ -1,34 +1,60 @@
 import type { OutputAccuracy } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { count } from "../lib/format";
+import { Term } from "../ui/figures";
 import { CaseBadge } from "./badges";
 import { errorSize } from "./labels";
 
 /** How one output differs from its golden. */
 export function Accuracy({ accuracy }: { accuracy: OutputAccuracy }) {
   const { output, method, dtype, shape = [], histogram = [], worst = [] } = accuracy;
-  const figures = {
-    Elements: count(accuracy.elements),
-    Mismatches: count(accuracy.mismatches),
-    "Max absolute error": errorSize(accuracy.max_abs_error),
-    "Mean absolute error": errorSize(accuracy.mean_abs_error),
-    "Max relative error": errorSize(accuracy.max_rel_error),
-    "Mean relative error": errorSize(accuracy.mean_rel_error),
-  };
+  const figures = [
+    [t("Elements"), t("How many elements the output has."), count(accuracy.elements)],
+    [t("Mismatches"), t("Elements outside the method's tolerance."), count(accuracy.mismatches)],
+    [
+      t("Max absolute error"),
+      t("The largest |actual − golden|."),
+      errorSize(accuracy.max_abs_error),
+    ],
+    [
+      t("Mean absolute error"),
+      t("The mean of |actual − golden|."),
+      errorSize(accuracy.mean_abs_error),
+    ],
+    [
+      t("Max relative error"),
+      t("The largest error relative to |golden|."),
+      errorSize(accuracy.max_rel_error),
+    ],
+    [
+      t("Mean relative error"),
+      t("The mean error relative to |golden|."),
+      errorSize(accuracy.mean_rel_error),
+    ],
+  ] as const;
+  const title = t("Output {output}", { output });
   return (
-    <section className="accuracy stack" aria-label={`Output ${output}`}>
+    <section className="accuracy stack" aria-label={title}>
       <div className="row wrap">
-        <strong>Output {output}</strong>
+        <strong>{title}</strong>
         <CaseBadge status={accuracy.passed ? "passed" : "failed"} />
         <span className="hint">
-          {[dtype && `${dtype} [${shape.join(", ")}]`, `method ${method}`, accuracy.message]
+          {[
+            dtype && `${dtype} [${shape.join(", ")}]`,
+            t("method {method}", { method }),
+            accuracy.message && fromServer(accuracy.message),
+          ]
             .filter(Boolean)
             .join(" · ")}
         </span>
       </div>
       <dl className="figures-line">
-        {Object.entries(figures).map(([label, text]) => (
+        {figures.map(([label, description, text]) => (
           <div key={label}>
-            <dt>{label}</dt>
+            <dt>
+              <Term label={label} description={description} />
+            </dt>
             <dd>{text}</dd>
           </div>
         ))}
@@ -45,18 +71,18 @@ function Histogram({ bins }: { bins: NonNullable<OutputAccuracy["histogram"]> })
   const most = Math.max(1, ...bins.map((bin) => bin.count));
   return (
     <table className="histogram">
-      <caption>Error histogram</caption>
+      <caption>{t("Error histogram")}</caption>
       <thead>
         <tr>
-          <th>Absolute error</th>
-          <th className="number">Elements</th>
+          <th>{t("Absolute error")}</th>
+          <th className="number">{t("Elements")}</th>
           <td />
         </tr>
       </thead>
       <tbody>
         {bins.map((bin) => (
           <tr key={bin.label}>
-            <td>{bin.label}</td>
+            <td>{fromServer(bin.label)}</td>
             <td className="number">{count(bin.count)}</td>
             <td className="track">
               {bin.count > 0 && <div style={{ width: `${(100 * bin.count) / most}%` }} />}
@@ -71,13 +97,13 @@ function Histogram({ bins }: { bins: NonNullable<OutputAccuracy["histogram"]> })
 function WorstElements({ elements }: { elements: NonNullable<OutputAccuracy["worst"]> }) {
   return (
     <table>
-      <caption>Worst elements</caption>
+      <caption>{t("Worst elements")}</caption>
       <thead>
         <tr>
-          <th>Index</th>
-          <th className="number">Actual</th>
-          <th className="number">Golden</th>
-          <th className="number">Absolute error</th>
+          <th>{t("Index")}</th>
+          <th className="number">{t("Actual")}</th>
+          <th className="number">{t("Golden")}</th>
+          <th className="number">{t("Absolute error")}</th>
         </tr>
       </thead>
       <tbody>

@@ -3,7 +3,9 @@ import { useEffect, useRef } from "react";
 import { caseQuery, suiteUrl } from "../api/suites";
 import type { CaseResult } from "../api/types";
 import { Fact } from "../details/parts";
-import { duration, MISSING, plural, size } from "../lib/format";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
+import { duration, MISSING, size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { IconButton } from "../ui/Icon";
 import { CodeSpans } from "../ui/Notices";
@@ -21,20 +23,20 @@ export function CaseDetails({ suiteId, position }: { suiteId: number; position: 
     card.current?.scrollIntoView({ block: "nearest" });
   }, [query.isPending]);
   return (
-    <section ref={card} className="card case-details stack" aria-label="Case details">
+    <section ref={card} className="card case-details stack" aria-label={t("Case details")}>
       <header className="row">
-        <h2 className="ellipsis">{result?.name || `Case ${position + 1}`}</h2>
+        <h2 className="ellipsis">{result?.name || t("Case {number}", { number: position + 1 })}</h2>
         {result && <CaseBadge status={result.status} />}
         {result && <ViaBadge result={result} />}
         <span className="grow" />
         {result?.data_folder && (
           <a className="button" href={suiteUrl(suiteId, `data?position=${position}`)} download>
-            Download its data
+            {t("Download its data")}
           </a>
         )}
         <IconButton
           icon="close"
-          label="Close the details"
+          label={t("Close the details")}
           onClick={() => url.push({ case: null })}
         />
       </header>
@@ -56,10 +58,15 @@ function timeOf({ timing }: CaseResult): string {
   if (!timing) return MISSING;
   const { median_us, spread_us, min_us, max_us, repeats, method } = timing;
   return [
-    duration(median_us) + (repeats ? `, the median of ${plural(repeats, "repeat")}` : ""),
-    spread_us != null && `spread ${duration(spread_us)}`,
-    min_us != null && `${duration(min_us)} to ${duration(max_us)}`,
-    method,
+    repeats
+      ? t("{time}, the median of {n, plural, one {# repeat} other {# repeats}}", {
+          time: duration(median_us),
+          n: repeats,
+        })
+      : duration(median_us),
+    spread_us != null && t("spread {time}", { time: duration(spread_us) }),
+    min_us != null && t("{least} to {most}", { least: duration(min_us), most: duration(max_us) }),
+    fromServer(method),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -69,22 +76,22 @@ function CaseFacts({ result }: { result: CaseResult }) {
   return (
     <div className="two-columns">
       <dl className="facts">
-        <Fact label="Op">{result.api && <code>{result.api}</code>}</Fact>
-        <Fact label="Inputs">{result.inputs}</Fact>
-        <Fact label="Line">{result.line}</Fact>
-        <Fact label="Message">
+        <Fact label={t("Op")}>{result.api && <code>{result.api}</code>}</Fact>
+        <Fact label={t("Inputs")}>{result.inputs}</Fact>
+        <Fact label={t("Line")}>{result.line}</Fact>
+        <Fact label={t("Message")}>
           {result.message && (
             <span className="prose">
-              <CodeSpans text={result.message} />
+              <CodeSpans text={fromServer(result.message)} />
             </span>
           )}
         </Fact>
       </dl>
       <dl className="facts">
-        <Fact label="Time">{timeOf(result)}</Fact>
-        <Fact label="Peak memory">{size(result.peak_memory_bytes)}</Fact>
-        <Fact label="Deterministic">{determinismOf(result)}</Fact>
-        <Fact label="How it ran">{viaOf(result)?.meaning}</Fact>
+        <Fact label={t("Time")}>{timeOf(result)}</Fact>
+        <Fact label={t("Peak memory")}>{size(result.peak_memory_bytes)}</Fact>
+        <Fact label={t("Deterministic")}>{determinismOf(result)}</Fact>
+        <Fact label={t("How it ran")}>{viaOf(result)?.meaning}</Fact>
       </dl>
     </div>
   );

@@ -2,6 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { casesQuery } from "../api/suites";
 import type { StoredCase, Suite } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { count, duration, size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
@@ -13,12 +15,12 @@ import { CaseBadge, ViaBadge } from "./badges";
 import { countsOf, determinismOf, STATUSES } from "./labels";
 
 const FIGURES = [
-  { label: "Time", description: "The median after warm-up, and how it was measured." },
-  { label: "Spread", description: "The interquartile range of the timed repeats." },
-  { label: "Peak memory", description: "The most memory that the op held at once." },
+  { label: t("Time"), description: t("The median after warm-up, and how it was measured.") },
+  { label: t("Spread"), description: t("The interquartile range of the timed repeats.") },
+  { label: t("Peak memory"), description: t("The most memory that the op held at once.") },
   {
-    label: "Deterministic",
-    description: "Whether repeated runs gave the same output, if checked.",
+    label: t("Deterministic"),
+    description: t("Whether repeated runs gave the same output, if checked."),
   },
 ];
 
@@ -33,9 +35,9 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
   return (
     <section className="card">
       <div className="toolbar">
-        <nav className="pills grow" aria-label="Status">
+        <nav className="pills grow" aria-label={t("Status")}>
           <Link to={url.link({ status: null, page: null })} aria-current={!status}>
-            {count(counts.reduce((sum, { amount }) => sum + amount, 0))} in all
+            {t("{n, number} in all", { n: counts.reduce((sum, { amount }) => sum + amount, 0) })}
           </Link>
           {counts.map((one) => (
             <Link
@@ -48,7 +50,7 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
           ))}
         </nav>
         <SearchBox
-          label="Search cases"
+          label={t("Search cases")}
           value={search}
           onChange={(text) => url.replace({ search: text, page: null })}
         />
@@ -57,11 +59,11 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
         {(page) =>
           page.total ? (
             <>
-              <table className="list compact cases" aria-label="Cases">
+              <table className="list compact cases" aria-label={t("Cases")}>
                 <thead>
                   <tr>
-                    <th>Case</th>
-                    <th>Status</th>
+                    <th>{t("Case")}</th>
+                    <th>{t("Status")}</th>
                     {FIGURES.map((term) => (
                       <th key={term.label} className="number">
                         <Term {...term} />
@@ -82,7 +84,7 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
               <Pager page={page} />
             </>
           ) : (
-            <Empty title="No case matches" />
+            <Empty title={t("No case matches")} />
           )
         }
       </Loaded>
@@ -97,7 +99,7 @@ function CaseRow({ stored, isSelected }: { stored: StoredCase; isSelected: boole
     <tr className={isSelected ? "ticked" : undefined}>
       <td className="case-text">
         <Link className="run-name" to={url.link({ case: position })}>
-          {result.name || `Case ${position + 1}`}
+          {result.name || t("Case {number}", { number: position + 1 })}
         </Link>
         <div className="hint ellipsis small" title={result.inputs}>
           <code>{result.api}</code> {result.inputs}
@@ -108,13 +110,13 @@ function CaseRow({ stored, isSelected }: { stored: StoredCase; isSelected: boole
           <CaseBadge status={result.status} />
           <ViaBadge result={result} />
         </div>
-        <div className="hint case-message small" title={result.message}>
-          <CodeSpans text={result.message} />
+        <div className="hint case-message small" title={fromServer(result.message)}>
+          <CodeSpans text={fromServer(result.message)} />
         </div>
       </td>
       <td className="number">
         {duration(result.timing?.median_us)}
-        <div className="hint small">{result.timing?.method}</div>
+        <div className="hint small">{result.timing && fromServer(result.timing.method)}</div>
       </td>
       <td className="number">{duration(result.timing?.spread_us)}</td>
       <td className="number">{size(result.peak_memory_bytes)}</td>

@@ -3,6 +3,7 @@ import { useNavigate } from "react-router";
 import { CATALOGUE } from "../api/runs";
 import { deleteSuite } from "../api/suites";
 import type { Suite } from "../api/types";
+import { rich, t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/states";
 
@@ -18,15 +19,17 @@ export function DeleteSuiteDialog({ suite, onClose }: { suite: Suite; onClose: (
     },
   });
   return (
-    <Dialog title="Delete this suite?" onClose={onClose}>
+    <Dialog title={t("Delete this suite?")} onClose={onClose}>
       <p>
-        <strong>{suite.name}</strong>, its results and its stored data will be removed for good.
+        {rich("{name}, its results and its stored data will be removed for good.", {
+          name: <strong>{suite.name}</strong>,
+        })}
       </p>
       <Failure error={removal.error} />
       <footer>
-        <button onClick={onClose}>Cancel</button>
+        <button onClick={onClose}>{t("Cancel")}</button>
         <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          Delete suite
+          {t("Delete suite")}
         </button>
       </footer>
     </Dialog>

@@ -1,3 +1,4 @@
+import { t } from "../i18n";
 import { Failure } from "../ui/states";
 
 /** The refusal and the buttons of a form that starts a suite. */
@@ -15,7 +16,7 @@ export function FormEnd({
       <Failure error={request.error} />
       <footer>
         <button type="button" onClick={onCancel}>
-          Cancel
+          {t("Cancel")}
         </button>
         <button className="primary" disabled={request.isPending}>
           {label}

@@ -1,6 +1,7 @@
 import { use } from "react";
 import { Link } from "react-router";
 import type { Side } from "../api/types";
+import { t } from "../i18n";
 import { duration } from "../lib/format";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { suitePath } from "../lib/url";
@@ -21,7 +22,7 @@ export function LatestTests({ name, candidateName, only }: LatestTestsProps) {
     const test = latest[side]?.get(side === "candidate" ? (candidateName ?? name) : name);
     if (!test) return [];
     const { label, tone } = STATUSES[test.status];
-    const title = paired ? `${SIDE_LABELS[side]} test` : "Test";
+    const title = paired ? (side === "base" ? t("Base test") : t("Candidate test")) : t("Test");
     const outcome = test.median_us === null ? label : `${label} ${duration(test.median_us)}`;
     // The test may have run on another device than the profile beside it.
     const text = [outcome, test.device].filter(Boolean).join(" · ");

@@ -3,6 +3,7 @@ import { useNavigate } from "react-router";
 import { importTtkResults, runCaseFile } from "../api/suites";
 import { useChange } from "../api/useChange";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { suitePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
@@ -12,8 +13,8 @@ import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 
 const STAGES = {
-  run: "Run the cases",
-  prepare: "Prepare: store inputs and goldens for a replay",
+  run: t("Run the cases"),
+  prepare: t("Prepare: store inputs and goldens for a replay"),
 };
 
 export function NewSuiteButtons() {
@@ -24,7 +25,7 @@ export function NewSuiteButtons() {
   useEffect(() => {
     if (!canWrite) return;
     claimDrops({
-      invitation: "Drop a case file: CSV, xlsx or JSON",
+      invitation: t("Drop a case file: CSV, xlsx or JSON"),
       names: /\.(csv|xlsx|json)$/i,
       take(dropped) {
         setFile(dropped);
@@ -40,9 +41,9 @@ export function NewSuiteButtons() {
   if (!canWrite) return null;
   return (
     <div className="row">
-      <button onClick={() => setSource("results")}>Import TTK results</button>
+      <button onClick={() => setSource("results")}>{t("Import TTK results")}</button>
       <button className="primary" onClick={() => setSource("cases")}>
-        Run a case file
+        {t("Run a case file")}
       </button>
       {source && (
         <FileDialog importing={source === "results"} file={file} onFile={setFile} onClose={close} />
@@ -78,10 +79,10 @@ function FileDialog({ importing, file, onFile, onClose }: FileDialogProps) {
     await navigate(suitePath(id));
   });
   return (
-    <Dialog title={importing ? "Import TTK results" : "Run a case file"} onClose={onClose}>
+    <Dialog title={importing ? t("Import TTK results") : t("Run a case file")} onClose={onClose}>
       <form className="stack" onSubmit={onSubmitted((read) => send.mutate(read("name")))}>
         <Field
-          label={importing ? "Result CSV that TTK wrote" : "Cases as TTK’s CSV, xlsx or JSON"}
+          label={importing ? t("Result CSV that TTK wrote") : t("Cases as TTK’s CSV, xlsx or JSON")}
           ref={picker}
           type="file"
           accept={importing ? ".csv" : ".csv,.xlsx,.json"}
@@ -89,18 +90,22 @@ function FileDialog({ importing, file, onFile, onClose }: FileDialogProps) {
           onChange={({ target }) => onFile(target.files?.[0])}
         />
         <Field
-          label="Name"
+          label={t("Name")}
           name="name"
           maxLength={300}
-          placeholder={file?.name ?? "The file’s name"}
+          placeholder={file?.name ?? t("The file’s name")}
         />
         {!importing && (
           <>
-            <Choice label="Stage" choices={STAGES} value={stage} onChange={setStage} />
+            <Choice label={t("Stage")} choices={STAGES} value={stage} onChange={setStage} />
             <OptionFields options={options} onChange={setOptions} />
           </>
         )}
-        <FormEnd label={importing ? "Import" : "Start tests"} request={send} onCancel={onClose} />
+        <FormEnd
+          label={importing ? t("Import") : t("Start tests")}
+          request={send}
+          onCancel={onClose}
+        />
       </form>
     </Dialog>
   );

@@ -1,5 +1,6 @@
 import type { ChangeEvent } from "react";
 import type { SuiteOptions } from "../api/types";
+import { t } from "../i18n";
 import { DEVICE_KINDS, TargetPicker } from "../jobs/TargetPicker";
 import { Field } from "../ui/fields";
 import { Choice } from "./Choice";
@@ -7,12 +8,12 @@ import { Choice } from "./Choice";
 export type Options = Partial<SuiteOptions> & Pick<SuiteOptions, "target">;
 
 const GOLDEN_MODES = {
-  enable: "Enable: same dtypes",
-  promote: "Promote: wider dtypes",
-  disable: "Disable: no golden",
+  enable: t("Enable: same dtypes"),
+  promote: t("Promote: wider dtypes"),
+  disable: t("Disable: no golden"),
 };
 const METHODS: Record<NonNullable<SuiteOptions["compare"]> | "", string> = {
-  "": "Default",
+  "": t("Default"),
   mixed: "mixed",
   close: "close",
   stat_rel_err: "stat_rel_err",
@@ -22,7 +23,7 @@ const METHODS: Record<NonNullable<SuiteOptions["compare"]> | "", string> = {
   quant: "quant",
   cross_check: "cross_check",
 };
-const WORKER_DEVICES = { "": "Its accelerator, if any", cpu: "cpu", cuda: "cuda", npu: "npu" };
+const WORKER_DEVICES = { "": t("Its accelerator, if any"), cpu: "cpu", cuda: "cuda", npu: "npu" };
 
 /** Where a suite runs, and folded away, how. */
 export function OptionFields({
@@ -46,29 +47,29 @@ export function OptionFields({
       />
       {!DEVICE_KINDS.includes(options.target) && (
         <Choice
-          label="Device kind"
+          label={t("Device kind")}
           choices={WORKER_DEVICES}
           value={options.device_kind ?? ""}
           onChange={(kind) => change({ device_kind: kind || null })}
         />
       )}
       <details className="more-options" onInvalid={(event) => (event.currentTarget.open = true)}>
-        <summary className="hint">More options</summary>
+        <summary className="hint">{t("More options")}</summary>
         <div className="two-columns">
           <Choice
-            label="Golden mode"
+            label={t("Golden mode")}
             choices={GOLDEN_MODES}
             value={options.golden_mode ?? "enable"}
             onChange={(golden_mode) => change({ golden_mode })}
           />
           <Choice
-            label="Comparison method"
+            label={t("Comparison method")}
             choices={METHODS}
             value={options.compare ?? ""}
             onChange={(method) => change({ compare: method || null })}
           />
           <Field
-            label="Timed repeats"
+            label={t("Timed repeats")}
             type="number"
             min={1}
             max={10_000}
@@ -76,7 +77,7 @@ export function OptionFields({
             {...number("repeats")}
           />
           <Field
-            label="Seed"
+            label={t("Seed")}
             type="number"
             min={0}
             max={2 ** 31 - 1}
@@ -84,7 +85,7 @@ export function OptionFields({
             {...number("seed")}
           />
           <Field
-            label="Time limit per case, in seconds"
+            label={t("Time limit per case, in seconds")}
             type="number"
             min={0.001}
             step="any"
@@ -98,7 +99,7 @@ export function OptionFields({
               checked={options.determinism ?? false}
               onChange={({ target }) => change({ determinism: target.checked })}
             />
-            Check determinism
+            {t("Check determinism")}
           </label>
         </div>
       </details>

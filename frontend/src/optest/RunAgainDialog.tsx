@@ -3,6 +3,7 @@ import { useNavigate } from "react-router";
 import { runSuiteAgain } from "../api/suites";
 import type { Suite } from "../api/types";
 import { useChange } from "../api/useChange";
+import { t } from "../i18n";
 import { suitePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { onSubmitted } from "../ui/fields";
@@ -10,8 +11,14 @@ import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 
 const WORDS = {
-  run: ["Run these cases again", "They run as a new suite, which you can compare with this one."],
-  replay: ["Replay these cases", "They run as a new suite, with the stored inputs and goldens."],
+  run: [
+    t("Run these cases again"),
+    t("They run as a new suite, which you can compare with this one."),
+  ],
+  replay: [
+    t("Replay these cases"),
+    t("They run as a new suite, with the stored inputs and goldens."),
+  ],
 } as const;
 
 interface RunAgainDialogProps {
@@ -35,7 +42,7 @@ export function RunAgainDialog({ suite, stage, onClose }: RunAgainDialogProps) {
       >
         <p className="hint">{explanation}</p>
         <OptionFields options={options} onChange={setOptions} />
-        <FormEnd label="Start tests" request={again} onCancel={onClose} />
+        <FormEnd label={t("Start tests")} request={again} onCancel={onClose} />
       </form>
     </Dialog>
   );

@@ -3,7 +3,8 @@ import { Link } from "react-router";
 import { suiteQuery } from "../api/suites";
 import type { Side, StartedTests } from "../api/types";
 import { SideLabel } from "../details/parts";
-import { count } from "../lib/format";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { suitePath } from "../lib/url";
 import { CodeSpans } from "../ui/Notices";
 import { Failure } from "../ui/states";
@@ -32,16 +33,18 @@ function Followed({ started }: { started: StartedTests }) {
       {error ? <Failure error={error} /> : <SuiteState suite={suite} />}
       {started.left_out.length > 0 && (
         <details open>
-          <summary>Ops left out: {count(started.left_out_total)}</summary>
-          <ul className="left-out" aria-label="Left out">
+          <summary>{t("Ops left out: {n, number}", { n: started.left_out_total })}</summary>
+          <ul className="left-out" aria-label={t("Left out")}>
             {started.left_out.map(({ name, reason }) => (
               <li key={name} className="hint">
-                <CodeSpans text={reason} />
+                <CodeSpans text={fromServer(reason)} />
               </li>
             ))}
           </ul>
           {started.left_out_total > started.left_out.length && (
-            <p className="hint">Only the heaviest {started.left_out.length} are listed.</p>
+            <p className="hint">
+              {t("Only the heaviest {n} are listed.", { n: started.left_out.length })}
+            </p>
           )}
         </details>
       )}

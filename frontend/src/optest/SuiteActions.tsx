@@ -2,6 +2,7 @@ import { useState } from "react";
 import { suiteUrl } from "../api/suites";
 import type { Suite } from "../api/types";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { Popover } from "../ui/Popover";
 import { DeleteSuiteDialog } from "./DeleteSuiteDialog";
 import { RunAgainDialog } from "./RunAgainDialog";
@@ -22,19 +23,20 @@ export function SuiteActions({ suite }: { suite: Suite }) {
     <div className="row">
       {canWrite && (isPrepared || stage === "replay") && (
         <button className={isPrepared ? "primary" : undefined} onClick={() => setDialog("replay")}>
-          Replay…
+          {t("Replay…")}
         </button>
       )}
       {canWrite && stage && stage !== "replay" && (
-        <button onClick={() => setDialog("run")}>Run again…</button>
+        <button onClick={() => setDialog("run")}>{t("Run again…")}</button>
       )}
-      <Popover label="Export">
-        {isReady && download("export?format=csv", "Results as CSV")}
-        {isReady && download("export?format=junit", "Results as JUnit XML")}
-        {isPrepared && suite.outcome?.counts.prepared && download("data", "Prepared data")}
-        {stage !== "replay" && download("file", stage ? "The case file" : "The imported file")}
+      <Popover label={t("Export")}>
+        {isReady && download("export?format=csv", t("Results as CSV"))}
+        {isReady && download("export?format=junit", t("Results as JUnit XML"))}
+        {isPrepared && suite.outcome?.counts.prepared && download("data", t("Prepared data"))}
+        {stage !== "replay" &&
+          download("file", stage ? t("The case file") : t("The imported file"))}
       </Popover>
-      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
+      {canWrite && <button onClick={() => setDialog("delete")}>{t("Delete")}</button>}
       {dialog === "delete" ? (
         <DeleteSuiteDialog suite={suite} onClose={close} />
       ) : (

@@ -3,6 +3,8 @@ import { Link } from "react-router";
 import { suiteChangesQuery } from "../api/suites";
 import type { CaseChange, CaseResult, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { count, duration, MISSING, percent } from "../lib/format";
 import { SIDES } from "../lib/terms";
 import { suitePath } from "../lib/url";
@@ -16,17 +18,17 @@ type Tone = "worse" | "better" | "quiet";
 const change = (label: string, tone: Tone, description: string) => ({ label, tone, description });
 const CHANGES: Record<CaseChange["change"], ReturnType<typeof change>> = {
   newly_failing: change(
-    "Newly failing",
+    t("Newly failing"),
     "worse",
-    "It fails in the candidate, and not in the base.",
+    t("It fails in the candidate, and not in the base."),
   ),
-  fixed: change("Fixed", "better", "It failed in the base, and passes in the candidate."),
-  slower: change("Slower", "worse", "By more than 10% and more than the spread."),
-  faster: change("Faster", "better", "By more than 10% and more than the spread."),
-  changed: change("Other status", "quiet", "Its status changed in another way."),
-  added: change("Added", "quiet", "Only the candidate has a case of this name."),
-  removed: change("Removed", "quiet", "Only the base has a case of this name."),
-  same: change("Same", "quiet", "The same status, and no difference in time beyond noise."),
+  fixed: change(t("Fixed"), "better", t("It failed in the base, and passes in the candidate.")),
+  slower: change(t("Slower"), "worse", t("By more than 10% and more than the spread.")),
+  faster: change(t("Faster"), "better", t("By more than 10% and more than the spread.")),
+  changed: change(t("Other status"), "quiet", t("Its status changed in another way.")),
+  added: change(t("Added"), "quiet", t("Only the candidate has a case of this name.")),
+  removed: change(t("Removed"), "quiet", t("Only the base has a case of this name.")),
+  same: change(t("Same"), "quiet", t("The same status, and no difference in time beyond noise.")),
 };
 
 export function SuiteChanges(ids: Record<Side, number>) {
@@ -45,11 +47,11 @@ export function SuiteChanges(ids: Record<Side, number>) {
             ))}
           </dl>
           <section className="card">
-            <table className="list compact cases" aria-label="Changes">
+            <table className="list compact cases" aria-label={t("Changes")}>
               <thead>
                 <tr>
-                  <th>Case</th>
-                  <th>Change</th>
+                  <th>{t("Case")}</th>
+                  <th>{t("Change")}</th>
                   {SIDES.map((side) => (
                     <th key={side}>
                       <SideLabel side={side} />
@@ -57,8 +59,8 @@ export function SuiteChanges(ids: Record<Side, number>) {
                   ))}
                   <th className="number">
                     <Term
-                      label="Δ time"
-                      description="Candidate less base, where both were timed the same way."
+                      label={t("Δ time")}
+                      description={t("Candidate less base, where both were timed the same way.")}
                     />
                   </th>
                 </tr>
@@ -111,8 +113,8 @@ function Outcome({ suiteId, result }: { suiteId: number; result: CaseResult | nu
       <div className="hint ellipsis small" title={result.inputs}>
         {result.inputs}
       </div>
-      <div className="hint case-message small" title={result.message}>
-        <CodeSpans text={result.message} />
+      <div className="hint case-message small" title={fromServer(result.message)}>
+        <CodeSpans text={fromServer(result.message)} />
       </div>
     </>
   );

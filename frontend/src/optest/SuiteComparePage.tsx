@@ -1,44 +1,23 @@
-import { useQuery } from "@tanstack/react-query";
-import { Link, useNavigate, useParams } from "react-router";
+import { Link, useNavigate } from "react-router";
 import { suiteQuery } from "../api/suites";
 import type { Side, Suite } from "../api/types";
 import { SideLabel } from "../details/parts";
-import { SIDES } from "../lib/terms";
+import { t } from "../i18n";
 import { suiteComparePath, suitePath } from "../lib/url";
-import { NotFoundPage } from "../shell/NotFoundPage";
-import { useTitle } from "../shell/useTitle";
 import { IconButton } from "../ui/Icon";
-import { Loaded } from "../ui/states";
+import { LoadedPair } from "../ui/LoadedPair";
 import { deviceNameOf } from "./labels";
 import { SuiteChanges } from "./SuiteChanges";
 import { SuiteState } from "./SuiteState";
 
 export function SuiteComparePage() {
-  const params = useParams();
-  const ids = { base: Number(params.base), candidate: Number(params.candidate) };
-  return SIDES.every((side) => Number.isInteger(ids[side])) ? (
-    <KnownPair {...ids} />
-  ) : (
-    <NotFoundPage />
-  );
-}
-
-function KnownPair(ids: Record<Side, number>) {
-  const first = useQuery(suiteQuery(ids.base));
-  const second = useQuery(suiteQuery(ids.candidate));
-  return (
-    <Loaded query={first}>
-      {(base) => (
-        <Loaded query={second}>{(candidate) => <Pair base={base} candidate={candidate} />}</Loaded>
-      )}
-    </Loaded>
-  );
+  return <LoadedPair queryOf={suiteQuery}>{(pair) => <Pair {...pair} />}</LoadedPair>;
 }
 
 function Pair(pair: Record<Side, Suite>) {
   const navigate = useNavigate();
   const { base, candidate } = pair;
-  useTitle(`${base.name} vs ${candidate.name}`);
+
   const unready = [base, candidate].find(({ status }) => status !== "ready");
   const heading = (side: Side) => (
     <div className="row side">
@@ -56,7 +35,7 @@ function Pair(pair: Record<Side, Suite>) {
         {heading("base")}
         <IconButton
           icon="swap"
-          label="Swap sides"
+          label={t("Swap sides")}
           onClick={() => void navigate(suiteComparePath(candidate.id, base.id))}
         />
         {heading("candidate")}

@@ -1,4 +1,5 @@
 import type { Suite } from "../api/types";
+import { t } from "../i18n";
 import { MISSING } from "../lib/format";
 import { deviceNameOf } from "./labels";
 
@@ -6,17 +7,17 @@ import { deviceNameOf } from "./labels";
 export function SuiteFacts({ suite }: { suite: Suite }) {
   const { options, outcome, worker } = suite;
   const versions = Object.entries(outcome?.versions ?? {}).map((pair) => pair.join(" "));
-  const facts = {
-    Device: deviceNameOf(suite),
-    Worker: worker && [worker, outcome?.device].filter(Boolean).join(" · "),
-    Versions: versions.join(", "),
-    "Golden mode": options?.golden_mode,
-    Method: options && (options.compare ?? "default"),
-    Seed: options && String(options.seed),
-  };
+  const facts = [
+    [t("Device"), deviceNameOf(suite)],
+    [t("Worker"), worker && [worker, outcome?.device].filter(Boolean).join(" · ")],
+    [t("Versions"), versions.join(", ")],
+    [t("Golden mode"), options?.golden_mode],
+    [t("Method"), options && (options.compare ?? t("default"))],
+    [t("Seed"), options && String(options.seed)],
+  ] as const;
   return (
-    <dl className="card figures-line" aria-label="About this suite">
-      {Object.entries(facts).map(([label, text]) => (
+    <dl className="card figures-line" aria-label={t("About this suite")}>
+      {facts.map(([label, text]) => (
         <div key={label}>
           <dt>{label}</dt>
           <dd>{text || MISSING}</dd>

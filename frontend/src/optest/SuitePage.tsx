@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, useParams } from "react-router";
 import { suiteQuery } from "../api/suites";
 import type { Suite } from "../api/types";
+import { rich, t } from "../i18n";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime } from "../lib/format";
 import { useUrl } from "../lib/url";
@@ -57,14 +58,18 @@ function Heading({ suite }: { suite: Suite }) {
           <StageBadge suite={suite} />
         </div>
         <p className="hint">
-          Suite #{suite.id}
-          {suite.run_id !== null && (
-            <>
-              {" "}
-              of <Link to={`/runs/${suite.run_id}?tab=tree`}>Run #{suite.run_id}</Link>
-            </>
-          )}
-          {` · created ${dateTime(suite.created_at)}`}
+          {suite.run_id === null
+            ? t("Suite #{id}", { id: suite.id })
+            : rich("Suite #{id} of {run}", {
+                id: suite.id,
+                run: (
+                  <Link to={`/runs/${suite.run_id}?tab=tree`}>
+                    {t("Run #{id}", { id: suite.run_id })}
+                  </Link>
+                ),
+              })}
+          {" · "}
+          {t("created {time}", { time: dateTime(suite.created_at) })}
           {suite.job_id !== null && " · "}
           <JobLink id={suite.job_id} />
         </p>

@@ -1,6 +1,7 @@
 import { Link } from "react-router";
 import type { Side, Suite } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { dateTime } from "../lib/format";
 import { suitePath } from "../lib/url";
 import { StageBadge } from "./badges";
@@ -22,7 +23,7 @@ export function SuiteRow({
       <td className="tick">
         <input
           type="checkbox"
-          aria-label={`Select ${name}`}
+          aria-label={t("Select {name}", { name })}
           checked={Boolean(side)}
           disabled={suite.status !== "ready"}
           onChange={onTick}
@@ -46,7 +47,7 @@ export function SuiteRow({
         {run_id === null ? (
           suite.file_name
         ) : (
-          <Link to={`/runs/${run_id}?tab=tree`}>Run #{run_id}</Link>
+          <Link to={`/runs/${run_id}?tab=tree`}>{t("Run #{id}", { id: run_id })}</Link>
         )}
       </td>
       <td className="number hint">{dateTime(suite.created_at)}</td>

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { jobQuery } from "../api/jobs";
 import type { Suite } from "../api/types";
+import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { JobProgress } from "../jobs/JobProgress";
 import { CountBadges } from "./badges";
@@ -16,7 +17,7 @@ export function SuiteState({ suite }: { suite: Suite }) {
   if (suite.status === "failed")
     return (
       <span className="worse">
-        {suite.error} <JobLink id={suite.job_id} />
+        {fromServer(suite.error ?? "")} <JobLink id={suite.job_id} />
       </span>
     );
   return (

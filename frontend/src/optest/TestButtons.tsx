@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { use } from "react";
 import { nodeQuery, type Subject } from "../api/views";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { OpTestsContext, type TestedRow } from "./context";
 import { isOperator, testTarget } from "./target";
 
@@ -9,7 +10,7 @@ export function TestOpButton({ row }: { row: TestedRow }) {
   const { subject } = use(OpTestsContext);
   if (!useAccess().canWrite || !subject) return null;
   return isOperator(row.name) ? (
-    <AskButton row={row} label="Test this op" />
+    <AskButton row={row} label={t("Test this op")} />
   ) : (
     <NearbyOpsButton subject={subject} row={row} />
   );
@@ -22,7 +23,7 @@ function NearbyOpsButton({ subject, row }: { subject: Subject; row: TestedRow })
   return (
     <AskButton
       row={{ ...row, ...target }}
-      label={target.isGroup ? "Test its ops" : "Test its caller"}
+      label={target.isGroup ? t("Test its ops") : t("Test its caller")}
     />
   );
 }
@@ -39,5 +40,5 @@ function AskButton({ row, label }: { row: TestedRow; label: string }) {
 export function TestTopButton() {
   const { ask } = use(OpTestsContext);
   if (!useAccess().canWrite) return null;
-  return <button onClick={() => ask("top")}>Test the top ops</button>;
+  return <button onClick={() => ask("top")}>{t("Test the top ops")}</button>;
 }

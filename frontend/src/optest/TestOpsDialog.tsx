@@ -3,6 +3,7 @@ import { startOpTests } from "../api/suites";
 import type { Side } from "../api/types";
 import { useChange } from "../api/useChange";
 import { type Subject, TREE_ROOT } from "../api/views";
+import { t } from "../i18n";
 import { shortOp } from "../lib/names";
 import { SIDES } from "../lib/terms";
 import { Dialog } from "../ui/Dialog";
@@ -13,7 +14,7 @@ import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 import { type Attempt, StartedSuite } from "./StartedSuite";
 
-const SIDE_CHOICES = { candidate: "Candidate", base: "Base", both: "Both sides" };
+const SIDE_CHOICES = { candidate: t("Candidate"), base: t("Base"), both: t("Both sides") };
 
 interface TestOpsDialogProps {
   subject: Subject;
@@ -23,8 +24,9 @@ interface TestOpsDialogProps {
 }
 
 function titleOf(row: TestedRow | undefined) {
-  if (!row) return "Test the top ops";
-  return row.isGroup ? `Test the ops in ${shortOp(row.name)}` : `Test ${shortOp(row.name)}`;
+  if (!row) return t("Test the top ops");
+  const name = shortOp(row.name);
+  return row.isGroup ? t("Test the ops in {name}", { name }) : t("Test {name}", { name });
 }
 
 export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
@@ -55,25 +57,28 @@ export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
           {start.data.map((attempt) => (
             <StartedSuite key={attempt.side} attempt={attempt} paired={paired} />
           ))}
-          <p className="hint">Results appear beside each op’s row, also if you close this now.</p>
+          <p className="hint">
+            {t("Results appear beside each op’s row, also if you close this now.")}
+          </p>
           <footer>
             <button className="primary" autoFocus onClick={onClose}>
-              Done
+              {t("Done")}
             </button>
           </footer>
         </>
       ) : (
         <form className="stack" onSubmit={onSubmitted((read) => start.mutate(Number(read("top"))))}>
           <p className="hint">
-            Runs each op alone with its recorded shapes and dtypes, checks it against the CPU and
-            times it.{" "}
+            {t(
+              "Runs each op alone with its recorded shapes and dtypes, checks it against the CPU and times it.",
+            )}{" "}
             {isOneOp
-              ? "The row’s own op comes first, then the heaviest below it."
-              : "The heaviest come first."}
+              ? t("The row’s own op comes first, then the heaviest below it.")
+              : t("The heaviest come first.")}
           </p>
           <div className="two-columns">
             <Field
-              label="Number of ops"
+              label={t("Number of ops")}
               name="top"
               type="number"
               min={1}
@@ -82,11 +87,16 @@ export function TestOpsDialog({ subject, row, onClose }: TestOpsDialogProps) {
               defaultValue={isOneOp ? 1 : 10}
             />
             {paired && (
-              <Choice label="Inputs of" choices={SIDE_CHOICES} value={sides} onChange={setSides} />
+              <Choice
+                label={t("Inputs of")}
+                choices={SIDE_CHOICES}
+                value={sides}
+                onChange={setSides}
+              />
             )}
           </div>
           <OptionFields options={options} onChange={setOptions} />
-          <FormEnd label="Start tests" request={start} onCancel={onClose} />
+          <FormEnd label={t("Start tests")} request={start} onCancel={onClose} />
         </form>
       )}
     </Dialog>

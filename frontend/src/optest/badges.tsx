@@ -1,4 +1,5 @@
 import type { CaseStatus, Suite } from "../api/types";
+import { t } from "../i18n";
 import { count } from "../lib/format";
 import { countsOf, STATUSES, viaOf } from "./labels";
 
@@ -24,7 +25,7 @@ export function ViaBadge({ result }: { result: Parameters<typeof viaOf>[0] }) {
 
 export function CountBadges({ suite }: { suite: Suite }) {
   const counts = countsOf(suite);
-  if (!counts.length) return <span className="quiet">No cases</span>;
+  if (!counts.length) return <span className="quiet">{t("No cases")}</span>;
   return counts.map(({ status, amount }) => (
     <span key={status} className={`badge ${STATUSES[status].tone}`}>
       {count(amount)} {STATUSES[status].label}
@@ -35,5 +36,11 @@ export function CountBadges({ suite }: { suite: Suite }) {
 /** Marks a suite that is not a plain run. */
 export function StageBadge({ suite: { options } }: { suite: Suite }) {
   if (!options) return <ViaBadge result={{ via: "imported" }} />;
-  return options.stage !== "run" && <span className="badge accent">{options.stage}</span>;
+  return (
+    options.stage !== "run" && (
+      <span className="badge accent">
+        {options.stage === "prepare" ? t("prepare") : t("replay")}
+      </span>
+    )
+  );
 }

@@ -1,29 +1,46 @@
 import type { CaseResult, CaseStatus, Suite } from "../api/types";
+import { t } from "../i18n";
 import { MISSING } from "../lib/format";
 
 /** The worst first. `tone` is a class of `badge`. */
 export const STATUSES: Record<CaseStatus, { label: string; tone: string; meaning: string }> = {
-  failed: { label: "failed", tone: "added", meaning: "It ran, and did not pass its checks." },
-  error: { label: "error", tone: "added", meaning: "It could not be read or run to its end." },
-  unsupported: { label: "unsupported", tone: "caution", meaning: "It cannot run on this worker." },
-  not_compared: { label: "not compared", tone: "caution", meaning: "It ran without a golden." },
-  passed: { label: "passed", tone: "kind", meaning: "Its outputs match the golden." },
-  prepared: { label: "prepared", tone: "accent", meaning: "Its data is stored for a replay." },
-  skipped: { label: "skipped", tone: "", meaning: "It was not run." },
+  failed: { label: t("failed"), tone: "added", meaning: t("It ran, and did not pass its checks.") },
+  error: {
+    label: t("error"),
+    tone: "added",
+    meaning: t("It could not be read or run to its end."),
+  },
+  unsupported: {
+    label: t("unsupported"),
+    tone: "caution",
+    meaning: t("It cannot run on this worker."),
+  },
+  not_compared: {
+    label: t("not compared"),
+    tone: "caution",
+    meaning: t("It ran without a golden."),
+  },
+  passed: { label: t("passed"), tone: "kind", meaning: t("Its outputs match the golden.") },
+  prepared: {
+    label: t("prepared"),
+    tone: "accent",
+    meaning: t("Its data is stored for a replay."),
+  },
+  skipped: { label: t("skipped"), tone: "", meaning: t("It was not run.") },
 };
 
 const VIAS: Record<CaseResult["via"], { label: string; short: string; meaning: string }> = {
-  pytorch: { label: "PyTorch", short: "PyTorch", meaning: "The op was called through PyTorch." },
+  pytorch: { label: "PyTorch", short: "PyTorch", meaning: t("The op was called through PyTorch.") },
   pytorch_equivalent: {
-    label: "PyTorch equivalent",
-    short: "equivalent",
-    meaning: "An equivalent PyTorch op ran in place of the op or kernel that the case names.",
+    label: t("PyTorch equivalent"),
+    short: t("equivalent"),
+    meaning: t("An equivalent PyTorch op ran in place of the op or kernel that the case names."),
   },
-  ttk: { label: "TTK", short: "TTK", meaning: "TTK ran it on the worker." },
+  ttk: { label: "TTK", short: "TTK", meaning: t("TTK ran it on the worker.") },
   imported: {
-    label: "imported",
-    short: "imported",
-    meaning: "Read from a TTK result file. opdiff did not run it.",
+    label: t("imported"),
+    short: t("imported"),
+    meaning: t("Read from a TTK result file. opdiff did not run it."),
   },
 };
 
@@ -43,7 +60,7 @@ export const deviceNameOf = ({ outcome }: Suite) =>
   outcome?.device_name || outcome?.device || MISSING;
 
 export const determinismOf = ({ deterministic }: CaseResult) =>
-  deterministic == null ? MISSING : deterministic ? "yes" : "no";
+  deterministic == null ? MISSING : deterministic ? t("yes") : t("no");
 
 /** An error of a tensor's elements, which can be of any magnitude. */
 export function errorSize(value: number | null | undefined): string {

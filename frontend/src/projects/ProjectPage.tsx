@@ -4,7 +4,7 @@ import { projectQuery, trendChartQuery } from "../api/projects";
 import { runQuery, runsQuery } from "../api/runs";
 import { useAccess } from "../auth/session";
 import { Chart } from "../charts/Chart";
-import { plural } from "../lib/format";
+import { rich, t } from "../i18n";
 import { comparePath, useUrl } from "../lib/url";
 import { RunList } from "../runlist/RunList";
 import { useTitle } from "../shell/useTitle";
@@ -39,26 +39,26 @@ export function ProjectPage() {
             <div className="grow">
               <h1>{name}</h1>
               <p className="hint">
-                {plural(run_count, "run")} ·{" "}
+                {t("{n, plural, one {# run} other {# runs}}", { n: run_count })} ·{" "}
                 {baseline === null ? (
                   canWrite ? (
-                    "no baseline: open a run to pin it"
+                    t("no baseline: open a run to pin it")
                   ) : (
-                    "no baseline"
+                    t("no baseline")
                   )
                 ) : (
                   <BaselineLink id={baseline} />
                 )}
-                {canWrite && " · profiles dropped here join this project"}
+                {canWrite && ` · ${t("profiles dropped here join this project")}`}
               </p>
             </div>
             {branches.length > 0 && (
               <select
-                aria-label="Branch of the trend"
+                aria-label={t("Branch of the trend")}
                 value={branch ?? ""}
                 onChange={({ target }) => url.push({ git_branch: target.value })}
               >
-                <option value="">All branches</option>
+                <option value="">{t("All branches")}</option>
                 {branches.map((value) => (
                   <option key={value} value={value}>
                     {value}
@@ -68,13 +68,13 @@ export function ProjectPage() {
             )}
             {baseline !== null && latest !== undefined && latest !== baseline && (
               <Link className="button primary" to={comparePath(baseline, latest)}>
-                Compare latest with baseline
+                {t("Compare latest with baseline")}
               </Link>
             )}
           </header>
           <Card
-            title="Trend"
-            hint="Click a point to compare it with the one before. A star marks the baseline."
+            title={t("Trend")}
+            hint={t("Click a point to compare it with the one before. A star marks the baseline.")}
           >
             <Chart figure={trend} onPick={openPoint} />
           </Card>
@@ -87,9 +87,5 @@ export function ProjectPage() {
 
 function BaselineLink({ id }: { id: number }) {
   const run = useQuery(runQuery(id)).data;
-  return (
-    <>
-      baseline <Link to={`/runs/${id}`}>{run?.name ?? `#${id}`}</Link>
-    </>
-  );
+  return rich("baseline {run}", { run: <Link to={`/runs/${id}`}>{run?.name ?? `#${id}`}</Link> });
 }

@@ -1,30 +1,33 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { projectsQuery } from "../api/projects";
+import { t } from "../i18n";
 import { count, MISSING } from "../lib/format";
 import { projectPath } from "../lib/url";
 import { useTitle } from "../shell/useTitle";
 import { Empty, Loaded } from "../ui/states";
 
 export function ProjectsPage() {
-  useTitle("Projects");
+  useTitle(t("Projects"));
   const projects = useQuery(projectsQuery);
   return (
     <>
       <header className="page-head">
-        <h1>Projects</h1>
-        <p className="hint">A project follows one workload over time, against a pinned baseline.</p>
+        <h1>{t("Projects")}</h1>
+        <p className="hint">
+          {t("A project follows one workload over time, against a pinned baseline.")}
+        </p>
       </header>
       <section className="card">
         <Loaded query={projects}>
           {({ items }) =>
             items.length ? (
-              <table className="list" aria-label="Projects">
+              <table className="list" aria-label={t("Projects")}>
                 <thead>
                   <tr>
-                    <th>Name</th>
-                    <th>Baseline</th>
-                    <th className="number">Runs</th>
+                    <th>{t("Name")}</th>
+                    <th>{t("Baseline")}</th>
+                    <th className="number">{t("Runs")}</th>
                   </tr>
                 </thead>
                 <tbody>
@@ -39,7 +42,7 @@ export function ProjectsPage() {
                         {baseline === null ? (
                           MISSING
                         ) : (
-                          <Link to={`/runs/${baseline}`}>Run #{baseline}</Link>
+                          <Link to={`/runs/${baseline}`}>{t("Run #{id}", { id: baseline })}</Link>
                         )}
                       </td>
                       <td className="number">{count(run_count)}</td>
@@ -48,7 +51,9 @@ export function ProjectsPage() {
                 </tbody>
               </table>
             ) : (
-              <Empty title="No projects yet">Open a run, choose Edit, and give it a project.</Empty>
+              <Empty title={t("No projects yet")}>
+                {t("Open a run, choose Edit, and give it a project.")}
+              </Empty>
             )
           }
         </Loaded>

@@ -3,7 +3,8 @@ import { Link } from "react-router";
 import { type Source, stackQuery } from "../api/replays";
 import type { Block } from "../api/types";
 import { Fact } from "../details/parts";
-import { count, size } from "../lib/format";
+import { rich, t } from "../i18n";
+import { size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { IconButton } from "../ui/Icon";
 import { Loaded } from "../ui/states";
@@ -22,24 +23,34 @@ export function BlockDetails({ source, block, event, onClose }: BlockDetailsProp
   const url = useUrl();
   const stack = useQuery(stackQuery(source, block.stack_id));
   const linkTo = (at: number) => (
-    <Link to={url.link({ event: at, page: null })}>at {eventName(at)}</Link>
+    <Link to={url.link({ event: at, page: null })}>
+      {t("at {event}", { event: eventName(at) })}
+    </Link>
   );
   return (
-    <section className="card block-details" aria-label="Block">
+    <section className="card block-details" aria-label={t("Block")}>
       <header className="row">
         <h2 className="grow">
-          Block of {size(block.bytes)} at <code>{block.address}</code>
+          {rich("Block of {size} at {address}", {
+            size: size(block.bytes),
+            address: <code>{block.address}</code>,
+          })}
         </h2>
-        {block.pending && <span className="badge caution">free pending</span>}
-        <IconButton icon="close" label="Close the block" onClick={onClose} />
+        {block.pending && <span className="badge caution">{t("free pending")}</span>}
+        <IconButton icon="close" label={t("Close the block")} onClick={onClose} />
       </header>
       <dl className="facts">
-        <Fact label="Size">{`${count(block.bytes)} B, for a request of ${count(block.requested_bytes)} B`}</Fact>
-        <Fact label="Allocated">
-          {block.born === null ? "before the history" : linkTo(block.born)}
+        <Fact label={t("Size")}>
+          {t("{bytes, number} B, for a request of {requested, number} B", {
+            bytes: block.bytes,
+            requested: block.requested_bytes,
+          })}
         </Fact>
-        <Fact label="Freed">{block.died === null ? "never" : linkTo(block.died)}</Fact>
-        <Fact label="Age">{ageOf(block, event)}</Fact>
+        <Fact label={t("Allocated")}>
+          {block.born === null ? t("before the history") : linkTo(block.born)}
+        </Fact>
+        <Fact label={t("Freed")}>{block.died === null ? t("never") : linkTo(block.died)}</Fact>
+        <Fact label={t("Age")}>{ageOf(block, event)}</Fact>
       </dl>
       <Loaded query={stack} height={60}>
         {(data) => <Frames {...data} />}

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { DeviceReplay } from "../api/types";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { wholeHistory, within } from "./address";
 
@@ -12,7 +13,7 @@ export function EventPicker({ replay, event }: { replay: DeviceReplay; event: nu
   return (
     <>
       <label className="row hint">
-        After event
+        {t("After event")}
         <input
           className="event-field"
           type="number"
@@ -28,16 +29,16 @@ export function EventPicker({ replay, event }: { replay: DeviceReplay; event: nu
         />
       </label>
       <button disabled={event === whole.start} onClick={() => choose(event - 1)}>
-        Previous event
+        {t("Previous event")}
       </button>
       <button disabled={event === whole.end} onClick={() => choose(event + 1)}>
-        Next event
+        {t("Next event")}
       </button>
       <button
         disabled={event === replay.peak_allocated_event}
         onClick={() => url.push({ event: null, page: null })}
       >
-        Go to the peak
+        {t("Go to the peak")}
       </button>
     </>
   );

@@ -1,27 +1,30 @@
-import { useState } from "react";
 import type { Flame } from "../api/types";
 import { percent, size } from "../lib/format";
 import { colourOf } from "./colours";
+import { keyOf, useKeyList } from "./keys";
+import { sourceLabel } from "./terms";
 
 /** `dir/model.py:12 forward` becomes `forward model.py:12`, which survives being cut short. */
 const shortened = (frame: string) => frame.replace(/^(?:.*[/\\])?([^/\\]*:\d+) (.*)$/, "$2 $1");
 
 export function FlameGraph({ root }: { root: Flame }) {
   // Names rather than nodes, so that the zoom holds from one event to the next.
-  const [zoom, setZoom] = useState<string[]>([]);
+  const [zoom, setZoom] = useKeyList("frames");
 
   function draw(node: Flame, path: string[], share: number, isOnZoom: boolean) {
     const children = node.children ?? [];
-    const zoomed = isOnZoom ? children.find(({ name }) => name === zoom[path.length]) : undefined;
+    const zoomed = isOnZoom
+      ? children.find(({ name }) => keyOf(name) === zoom[path.length])
+      : undefined;
     return (
       <div key={node.name} className="flame-branch" style={{ width: `${100 * share}%` }}>
         <button
           className={zoomed && "above-zoom"}
           style={{ background: colourOf(path.length ? node.name : "(all)") }}
-          data-tip={`${node.name}\n${size(node.bytes)}, ${percent((100 * node.bytes) / root.bytes)}`}
-          onClick={() => setZoom(path)}
+          data-tip={`${sourceLabel(node.name)}\n${size(node.bytes)}, ${percent((100 * node.bytes) / root.bytes)}`}
+          onClick={() => setZoom(path.map(keyOf))}
         >
-          {shortened(node.name)} · {size(node.bytes)}
+          {shortened(sourceLabel(node.name))} · {size(node.bytes)}
         </button>
         <div className="flame-children">
           {zoomed

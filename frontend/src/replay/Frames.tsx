@@ -1,8 +1,11 @@
+import { t } from "../i18n";
+import { sourceLabel } from "./terms";
+
 /** A stack with the innermost frame on top, and the line to blame in bold. */
 export function Frames({ name, stack }: { name: string; stack: string[] }) {
-  if (!stack.length) return <p className="hint">{name}</p>;
+  if (!stack.length) return <p className="hint">{sourceLabel(name)}</p>;
   return (
-    <ol className="frames snippet mono" aria-label="Stack, innermost first" tabIndex={0}>
+    <ol className="frames snippet mono" aria-label={t("Stack, innermost first")} tabIndex={0}>
       {stack.toReversed().map((frame, index) => (
         <li key={index}>{frame === name ? <strong>{frame}</strong> : frame}</li>
       ))}

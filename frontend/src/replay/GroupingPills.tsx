@@ -1,4 +1,5 @@
 import { Link } from "react-router";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 
 export const useGrouping = () => (useUrl().text("by") === "stack" ? "stack" : "line");
@@ -19,7 +20,7 @@ export function GroupingPills({
         {lineLabel}
       </Link>
       <Link aria-current={by === "stack"} to={url.link({ by: "stack", [pageKey]: null })}>
-        By stack
+        {t("By stack")}
       </Link>
     </span>
   );

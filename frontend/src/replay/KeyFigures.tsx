@@ -1,4 +1,5 @@
 import type { DeviceReplay } from "../api/types";
+import { t } from "../i18n";
 import { count, size } from "../lib/format";
 import { Stat } from "../ui/figures";
 import { eventName, MEMORY_TERMS as TERMS } from "./terms";
@@ -6,27 +7,41 @@ import { eventName, MEMORY_TERMS as TERMS } from "./terms";
 /** The entries of a `stats` list. */
 export function KeyFigures({ replay }: { replay: DeviceReplay }) {
   const { unusable_bytes, largest_free_bytes } = replay.fragmentation_at_peak;
+  const vendor = replay.vendor.toUpperCase();
   return (
     <>
-      <Stat term={TERMS.peakAllocated} detail={`at ${eventName(replay.peak_allocated_event)}`}>
+      <Stat
+        term={TERMS.peakAllocated}
+        detail={t("at {event}", { event: eventName(replay.peak_allocated_event) })}
+      >
         {size(replay.peak_allocated_bytes)}
       </Stat>
       <Stat term={TERMS.peakActive}>{size(replay.peak_active_bytes)}</Stat>
-      <Stat term={TERMS.peakReserved} detail={`at ${eventName(replay.peak_reserved_event)}`}>
+      <Stat
+        term={TERMS.peakReserved}
+        detail={t("at {event}", { event: eventName(replay.peak_reserved_event) })}
+      >
         {size(replay.peak_reserved_bytes)}
       </Stat>
-      <Stat term={TERMS.unusableAtPeak} detail={`largest free block ${size(largest_free_bytes)}`}>
+      <Stat
+        term={TERMS.unusableAtPeak}
+        detail={t("largest free block {size}", { size: size(largest_free_bytes) })}
+      >
         {size(unusable_bytes)}
       </Stat>
       {replay.workspace_bytes > 0 && (
         <Stat term={TERMS.workspace}>{size(replay.workspace_bytes)}</Stat>
       )}
       <Stat term={TERMS.ooms}>
-        {replay.oom_count ? <span className="worse">{count(replay.oom_count)}</span> : "None"}
+        {replay.oom_count ? <span className="worse">{count(replay.oom_count)}</span> : t("None")}
       </Stat>
       <Stat
         term={TERMS.events}
-        detail={`${replay.vendor.toUpperCase()}, ${replay.expandable_segments ? "expandable" : "ordinary"} segments`}
+        detail={
+          replay.expandable_segments
+            ? t("{vendor}, expandable segments", { vendor })
+            : t("{vendor}, ordinary segments", { vendor })
+        }
       >
         {count(replay.event_count)}
       </Stat>

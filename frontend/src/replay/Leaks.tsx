@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { leaksQuery, type Source } from "../api/replays";
+import { t } from "../i18n";
 import { count, size } from "../lib/format";
 import { Card } from "../ui/Card";
 import { Term } from "../ui/figures";
@@ -12,19 +13,23 @@ export function Leaks({ source }: { source: Source }) {
   const leaks = useQuery(leaksQuery(source, usePaging(25)));
   return (
     <Card
-      title="Leak suspects"
-      hint="Stacks whose live bytes keep growing to the end of the history."
+      title={t("Leak suspects")}
+      hint={t("Stacks whose live bytes keep growing to the end of the history.")}
     >
       <Loaded query={leaks}>
         {(page) =>
           page.total ? (
             <>
-              <table className="list stacks" aria-label="Leak suspects">
+              <table className="list stacks" aria-label={t("Leak suspects")}>
                 <thead>
                   <tr>
-                    <th>Allocated by</th>
-                    <th className="number">Held over the history</th>
-                    <th className="number">Blocks never freed</th>
+                    <th>{t("Allocated by")}</th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.floors} />
+                    </th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.neverFreed} />
+                    </th>
                     <th className="number">
                       <Term {...MEMORY_TERMS.growth} />
                     </th>
@@ -45,8 +50,8 @@ export function Leaks({ source }: { source: Source }) {
               <Pager page={page} />
             </>
           ) : (
-            <Empty title="No stack keeps growing">
-              Record several steps to give a slow leak time to show.
+            <Empty title={t("No stack keeps growing")}>
+              {t("Record several steps to give a slow leak time to show.")}
             </Empty>
           )
         }
@@ -58,7 +63,11 @@ export function Leaks({ source }: { source: Source }) {
 function Floors({ floors }: { floors: number[] }) {
   const most = Math.max(...floors, 1);
   return (
-    <span className="floors" role="img" aria-label={`From ${size(floors[0])} to ${size(most)}`}>
+    <span
+      className="floors"
+      role="img"
+      aria-label={t("From {first} to {most}", { first: size(floors[0]), most: size(most) })}
+    >
       {floors.map((bytes, index) => (
         <span key={index} style={{ height: `${(100 * bytes) / most}%` }} />
       ))}

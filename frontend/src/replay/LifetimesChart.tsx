@@ -1,5 +1,6 @@
 import { type PointerEvent, useEffect, useMemo, useRef, useState } from "react";
 import type { Block, Lifetimes } from "../api/types";
+import { t } from "../i18n";
 import { size } from "../lib/format";
 import { useTheme } from "../shell/theme";
 import { blockAt, type Bounds, HEIGHT, paint, type Point, scaleOf } from "./lifetimes";
@@ -68,7 +69,7 @@ export function LifetimesChart({
       <canvas
         ref={canvas}
         role="img"
-        aria-label="Blocks by event and offset. The Segments tab lists those of one event."
+        aria-label={t("Blocks by event and offset. The Segments tab lists those of one event.")}
         style={{ height: HEIGHT }}
         onPointerDown={(pressed) => {
           if (pressed.button !== 0) return;

@@ -1,12 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
 import { flameQuery, holdersQuery, momentQuery, type Source } from "../api/replays";
+import { t } from "../i18n";
 import { count, percent, size } from "../lib/format";
 import { Card } from "../ui/Card";
+import { Term } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { FlameGraph } from "./FlameGraph";
 import { GroupingPills, useGrouping } from "./GroupingPills";
 import { StackRow } from "./StackRow";
+import { MEMORY_TERMS } from "./terms";
 
 const PAGE_ROWS = 15;
 
@@ -26,22 +29,28 @@ export function LiveMemory({ source, event }: { source: Source; event: number })
   if (all === 0)
     return (
       <div className="card">
-        <Empty title="Nothing is allocated at this event" />
+        <Empty title={t("Nothing is allocated at this event")} />
       </div>
     );
   return (
     <div className="two-columns tops">
-      <Card title="What is live" hint={<GroupingPills lineLabel="By line" />}>
+      <Card title={t("What is live")} hint={<GroupingPills lineLabel={t("By line")} />}>
         <Loaded query={holders}>
           {(page) => (
             <>
-              <table className="list stacks" aria-label="Live memory">
+              <table className="list stacks" aria-label={t("Live memory")}>
                 <thead>
                   <tr>
-                    <th>Allocated by</th>
-                    <th className="number">Blocks</th>
-                    <th className="number">Size</th>
-                    <th className="number">Share</th>
+                    <th>{t("Allocated by")}</th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.blocks} />
+                    </th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.size} />
+                    </th>
+                    <th className="number">
+                      <Term {...MEMORY_TERMS.share} />
+                    </th>
                   </tr>
                 </thead>
                 <tbody>
@@ -56,13 +65,13 @@ export function LiveMemory({ source, event }: { source: Source; event: number })
                   {all !== undefined && page.items.length < page.total && (
                     <tr>
                       <td colSpan={2} className="hint">
-                        {count(page.total - page.items.length)} on other pages
+                        {t("{n, number} on other pages", { n: page.total - page.items.length })}
                       </td>
                       {cells(page.items.reduce((rest, { bytes }) => rest - bytes, all))}
                     </tr>
                   )}
                   <tr className="total">
-                    <td colSpan={2}>Allocated</td>
+                    <td colSpan={2}>{t("Allocated")}</td>
                     {cells(all)}
                   </tr>
                 </tfoot>
@@ -72,7 +81,7 @@ export function LiveMemory({ source, event }: { source: Source; event: number })
           )}
         </Loaded>
       </Card>
-      <Card title="Flame graph" hint="Outermost frame on top. Click a frame to zoom.">
+      <Card title={t("Flame graph")} hint={t("Outermost frame on top. Click a frame to zoom.")}>
         <Loaded query={flame}>{(root) => <FlameGraph root={root} />}</Loaded>
       </Card>
     </div>

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { momentQuery, type Source } from "../api/replays";
+import { t } from "../i18n";
 import { duration, size } from "../lib/format";
 import { Stat } from "../ui/figures";
 import { Loaded } from "../ui/states";
@@ -7,16 +8,19 @@ import { eventName, MEMORY_TERMS as TERMS } from "./terms";
 
 export function MomentFigures({ source, event }: { source: Source; event: number }) {
   return (
-    <section className="card moment" aria-label="Chosen event">
+    <section className="card moment" aria-label={t("Chosen event")}>
       <Loaded query={useQuery(momentQuery(source, event))} height={60}>
         {({ event: cause, fragmentation: state }) => (
           <>
             <div className="grow">
               <h2>
-                At {eventName(state.event)}
+                {t("At {event}", { event: eventName(state.event) })}
                 {cause && `: ${cause.action}${cause.bytes ? `, ${size(cause.bytes)}` : ""}`}
                 {cause?.time_us != null && (
-                  <span className="hint"> · after {duration(cause.time_us)}</span>
+                  <span className="hint">
+                    {" "}
+                    · {t("after {time}", { time: duration(cause.time_us) })}
+                  </span>
                 )}
               </h2>
               <p className="hint mono ellipsis" title={cause?.name}>

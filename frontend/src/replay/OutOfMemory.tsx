@@ -1,6 +1,7 @@
 import { Link } from "react-router";
 import type { DeviceReplay } from "../api/types";
-import { count, size } from "../lib/format";
+import { rich, t } from "../i18n";
+import { size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { eventName } from "./terms";
 
@@ -11,15 +12,21 @@ export function OutOfMemory({ replay: { ooms, oom_count } }: { replay: DeviceRep
   if (!oom_count) return null;
   return (
     <div className="notice failure">
-      <ul aria-label="Out-of-memory events">
+      <ul aria-label={t("Out-of-memory events")}>
         {ooms.slice(0, LISTED).map(({ event, requested_bytes, device_free_bytes }) => (
           <li key={event}>
-            Out of memory at{" "}
-            <Link to={url.link({ event, tab: "segments", page: null })}>{eventName(event)}</Link>:{" "}
-            {size(requested_bytes)} requested, {size(device_free_bytes)} free on the device.
+            {rich("Out of memory at {event}: {requested} requested, {free} free on the device.", {
+              event: (
+                <Link to={url.link({ event, tab: "segments", page: null })}>
+                  {eventName(event)}
+                </Link>
+              ),
+              requested: size(requested_bytes),
+              free: size(device_free_bytes),
+            })}
           </li>
         ))}
-        {oom_count > LISTED && <li>And {count(oom_count - LISTED)} more.</li>}
+        {oom_count > LISTED && <li>{t("And {n, number} more.", { n: oom_count - LISTED })}</li>}
       </ul>
     </div>
   );

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { replayQuery } from "../api/replays";
 import type { DeviceReplay } from "../api/types";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { Warnings } from "../ui/Notices";
 import { Empty, Loaded } from "../ui/states";
@@ -28,7 +29,7 @@ export function ReplayView({ id }: { id: number }) {
         return replay ? (
           <Device key={replay.device} id={id} replay={replay} />
         ) : (
-          <Empty title="No device has a history" />
+          <Empty title={t("No device has a history")} />
         );
       }}
     </Loaded>
@@ -44,7 +45,7 @@ function Device({ id, replay }: { id: number; replay: DeviceReplay }) {
   const tabs = [
     {
       id: "live",
-      label: "Live memory",
+      label: t("Live memory"),
       content: (
         <>
           <MomentFigures {...at} />
@@ -54,7 +55,7 @@ function Device({ id, replay }: { id: number; replay: DeviceReplay }) {
     },
     {
       id: "segments",
-      label: "Segments",
+      label: t("Segments"),
       content: (
         <>
           <MomentFigures {...at} />
@@ -64,10 +65,10 @@ function Device({ id, replay }: { id: number; replay: DeviceReplay }) {
     },
     {
       id: "leaks",
-      label: `Leak suspects (${leaks < LEAKS_SUMMARISED ? leaks : `${leaks}+`})`,
+      label: t("Leak suspects ({n})", { n: leaks < LEAKS_SUMMARISED ? leaks : `${leaks}+` }),
       content: <Leaks source={source} />,
     },
-    { id: "what-if", label: "What-if", content: <WhatIfView id={id} replay={replay} /> },
+    { id: "what-if", label: t("What-if"), content: <WhatIfView id={id} replay={replay} /> },
   ];
   const showsEvent = !["leaks", "what-if"].includes(url.text("tab") ?? "");
   return (

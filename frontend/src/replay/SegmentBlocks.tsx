@@ -1,9 +1,12 @@
 import type { Block, Segment } from "../api/types";
-import { count, size } from "../lib/format";
+import { t } from "../i18n";
+import { size } from "../lib/format";
 import { Card } from "../ui/Card";
+import { Term } from "../ui/figures";
 import { Empty } from "../ui/states";
 import { colourOf } from "./colours";
 import { ageOf } from "./lives";
+import { MEMORY_TERMS, sourceLabel } from "./terms";
 
 interface SegmentBlocksProps {
   segment: Segment;
@@ -16,21 +19,27 @@ interface SegmentBlocksProps {
 export function SegmentBlocks({ segment, about, event, chosen, onPick }: SegmentBlocksProps) {
   const { blocks, block_count } = segment;
   return (
-    <Card title={`Segment of ${size(segment.bytes)}`} hint={about}>
+    <Card title={t("Segment of {size}", { size: size(segment.bytes) })} hint={about}>
       {blocks.length < block_count && (
         <p className="card-body hint">
-          Only the largest {count(blocks.length)} of its {count(block_count)} blocks are listed and
-          drawn.
+          {t(
+            "Only the largest {shown, number} of its {total, number} blocks are listed and drawn.",
+            { shown: blocks.length, total: block_count },
+          )}
         </p>
       )}
       {blocks.length ? (
         <div className="block-list">
-          <table className="list stacks" aria-label="Blocks">
+          <table className="list stacks" aria-label={t("Blocks")}>
             <thead>
               <tr>
-                <th>Allocated by</th>
-                <th className="number">Age</th>
-                <th className="number">Size</th>
+                <th>{t("Allocated by")}</th>
+                <th className="number">
+                  <Term {...MEMORY_TERMS.age} />
+                </th>
+                <th className="number">
+                  <Term {...MEMORY_TERMS.size} />
+                </th>
               </tr>
             </thead>
             <tbody>
@@ -44,7 +53,7 @@ export function SegmentBlocks({ segment, about, event, chosen, onPick }: Segment
                     >
                       <span className="swatch" style={{ background: colourOf(block.name) }} />
                       <code className="ellipsis keep-end">
-                        <bdi>{block.name}</bdi>
+                        <bdi>{sourceLabel(block.name)}</bdi>
                       </code>
                     </button>
                   </td>
@@ -56,7 +65,7 @@ export function SegmentBlocks({ segment, about, event, chosen, onPick }: Segment
           </table>
         </div>
       ) : (
-        <Empty title="This segment is all free" />
+        <Empty title={t("This segment is all free")} />
       )}
     </Card>
   );

@@ -1,38 +1,41 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { segmentsQuery, type Source } from "../api/replays";
 import type { Block, Segment } from "../api/types";
-import { percent, size } from "../lib/format";
+import { t } from "../i18n";
+import { MISSING, percent, size } from "../lib/format";
+import { useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { BlockDetails } from "./BlockDetails";
 import { colourOf } from "./colours";
-import { ageOf, isSameBlock } from "./lives";
+import { blockKey } from "./keys";
+import { ageOf } from "./lives";
 import { SegmentBlocks } from "./SegmentBlocks";
+import { sourceLabel } from "./terms";
 
 const PAGE_ROWS = 20;
 
 export function SegmentMap({ source, event }: { source: Source; event: number }) {
   const segments = useQuery(segmentsQuery(source, { event, ...usePaging(PAGE_ROWS) }));
-  const [chosen, setChosen] = useState<{ segment: string; block?: Block }>();
+  const url = useUrl();
   const items = segments.data?.items ?? [];
   const open =
-    items.find(({ address }) => address === chosen?.segment) ??
+    items.find(({ address }) => address === url.text("segment")) ??
     items.find(({ blocks }) => blocks.length);
-  const block = open?.blocks.find((one) => isSameBlock(one, chosen?.block));
+  const block = open?.blocks.find((one) => blockKey(one) === url.text("block"));
   const choose = ({ address }: Segment, picked?: Block) =>
-    setChosen({ segment: address, block: picked });
+    url.replace({ segment: address, block: picked && blockKey(picked) });
   return (
     <div className="two-columns tops segment-columns">
       <Card
-        title="Segment map"
-        hint="Largest first, each at full width. Gaps are free; stripes are pending frees."
+        title={t("Segment map")}
+        hint={t("Largest first, each at full width. Gaps are free; stripes are pending frees.")}
       >
         <Loaded query={segments}>
           {(page) => (
             <>
-              {!page.total && <Empty title="Nothing is reserved at this event" />}
+              {!page.total && <Empty title={t("Nothing is reserved at this event")} />}
               <ul className="segments">
                 {page.items.map((segment) => (
                   <li key={segment.address} aria-current={segment === open}>
@@ -50,7 +53,9 @@ export function SegmentMap({ source, event }: { source: Source; event: number })
                       onPick={(picked) => choose(segment, picked)}
                     />
                     <span className="hint">
-                      {percent((100 * segment.active_bytes) / segment.bytes)} used
+                      {t("{share} used", {
+                        share: percent((100 * segment.active_bytes) / segment.bytes),
+                      })}
                     </span>
                   </li>
                 ))}
@@ -84,7 +89,14 @@ export function SegmentMap({ source, event }: { source: Source; event: number })
 }
 
 const describe = ({ address, small, expandable, stream }: Segment) =>
-  `${address}, ${expandable ? "expandable, " : ""}${small ? "small" : "large"} pool, stream ${stream}`;
+  [
+    address,
+    expandable && t("expandable"),
+    small ? t("small pool") : t("large pool"),
+    t("stream {stream}", { stream }),
+  ]
+    .filter(Boolean)
+    .join(", ");
 
 interface BarProps {
   segment: Segment;
@@ -101,13 +113,13 @@ function Bar({ segment, event, chosen, onPick }: BarProps) {
       {segment.blocks.map((block) => (
         <span
           key={block.address}
-          className={`${block.pending ? "pending" : ""} ${isSameBlock(block, chosen) ? "chosen" : ""}`}
+          className={`${block.pending ? "pending" : ""} ${block === chosen ? "chosen" : ""}`}
           style={{
             left: share(block.offset),
             width: share(block.bytes),
             backgroundColor: colourOf(block.name),
           }}
-          data-tip={`${size(block.bytes)}, age: ${ageOf(block, event) ?? "–"}\n${block.name}`}
+          data-tip={`${t("{size}, age: {age}", { size: size(block.bytes), age: ageOf(block, event) ?? MISSING })}\n${sourceLabel(block.name)}`}
           onClick={() => onPick(block)}
         />
       ))}

@@ -1,6 +1,8 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode } from "react";
 import { Icon } from "../ui/Icon";
 import { Frames } from "./Frames";
+import { keyOf, useKeyList } from "./keys";
+import { sourceLabel } from "./terms";
 
 interface StackRowProps {
   name: string;
@@ -12,7 +14,9 @@ interface StackRowProps {
 
 /** A table row for a source line, which opens to show its stack. */
 export function StackRow({ name, stack, cells, children }: StackRowProps) {
-  const [open, setOpen] = useState(false);
+  const [opened, setOpened] = useKeyList("stacks");
+  const key = keyOf([name, ...stack].join());
+  const open = opened.includes(key);
   return (
     <>
       <tr>
@@ -22,11 +26,13 @@ export function StackRow({ name, stack, cells, children }: StackRowProps) {
             aria-expanded={open}
             disabled={!stack.length}
             title={name}
-            onClick={() => setOpen(!open)}
+            onClick={() =>
+              setOpened(open ? opened.filter((other) => other !== key) : [...opened, key])
+            }
           >
             <Icon name="chevron" />
             <code className="ellipsis keep-end">
-              <bdi>{name}</bdi>
+              <bdi>{sourceLabel(name)}</bdi>
             </code>
           </button>
         </td>

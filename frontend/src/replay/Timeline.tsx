@@ -1,14 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { curvesQuery, exportUrl, lifetimesQuery, type Source, type Span } from "../api/replays";
 import type { Block, DeviceReplay } from "../api/types";
 import { Chart } from "../charts/Chart";
-import { count } from "../lib/format";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
 import { Loaded } from "../ui/states";
 import { covering, UNZOOMED, wholeHistory, within } from "./address";
 import { BlockDetails } from "./BlockDetails";
+import { blockKey } from "./keys";
 import { LifetimesChart } from "./LifetimesChart";
 
 interface TimelineProps {
@@ -21,7 +21,7 @@ interface TimelineProps {
 /** The curves and the block lifetimes, on one range of events. */
 export function Timeline({ source, replay, span, event }: TimelineProps) {
   const url = useUrl();
-  const [block, setBlock] = useState<Block>();
+
   const curves = useQuery(curvesQuery(source, span));
   const lifetimes = useQuery(lifetimesQuery(source, span));
   const whole = wholeHistory(replay);
@@ -29,31 +29,38 @@ export function Timeline({ source, replay, span, event }: TimelineProps) {
   const reset = () => isZoomed && url.push(UNZOOMED);
   const choose = (chosen: number) => url.push({ event: within(whole, chosen), page: null });
   const drawn = lifetimes.data;
+  const picked = url.text("lifetime");
+  const block = picked ? drawn?.blocks.find((one) => blockKey(one) === picked) : undefined;
+  const setBlock = (chosen: Block | undefined) =>
+    url.replace({ lifetime: chosen && blockKey(chosen) });
   const curvesHint = (
     <span className="row actions">
-      Click an event, drag to zoom.
+      {t("Click an event, drag to zoom.")}
       {isZoomed && (
         <button className="link" onClick={reset}>
-          Reset zoom
+          {t("Reset zoom")}
         </button>
       )}
       <a
         href={exportUrl(source, span)}
         download
-        data-tip="The shown events, as a snapshot that PyTorch's own viewer opens."
+        data-tip={t("The shown events, as a snapshot that PyTorch's own viewer opens.")}
       >
-        Export range
+        {t("Export range")}
       </a>
     </span>
   );
   const lifetimesHint =
     drawn && drawn.blocks.length < drawn.total
-      ? `The largest ${count(drawn.blocks.length)} of ${count(drawn.total)}. Drag to zoom in on more.`
-      : "Click a block, drag to zoom.";
+      ? t("The largest {shown, number} of {total, number}. Drag to zoom in on more.", {
+          shown: drawn.blocks.length,
+          total: drawn.total,
+        })
+      : t("Click a block, drag to zoom.");
   return (
     <>
       <div className="two-columns timeline">
-        <Card title="Memory over events" hint={curvesHint}>
+        <Card title={t("Memory over events")} hint={curvesHint}>
           <Chart
             figure={curves}
             marker={event}
@@ -61,7 +68,7 @@ export function Timeline({ source, replay, span, event }: TimelineProps) {
             onZoom={(range) => (range ? url.push({ ...covering(whole, ...range) }) : reset())}
           />
         </Card>
-        <Card title="Block lifetimes" hint={lifetimesHint}>
+        <Card title={t("Block lifetimes")} hint={lifetimesHint}>
           <Loaded query={lifetimes} height={300}>
             {(data) => (
               <LifetimesChart

@@ -6,6 +6,9 @@ import { numberParam } from "../lib/url";
 /** `low` and `high` are the shown offsets of the lifetimes chart. */
 export const UNZOOMED = { start: null, end: null, low: null, high: null };
 
+/** Clears the chosen blocks, segment, frames and stacks, which belong to one device. */
+export const UNPICKED = { lifetime: null, segment: null, block: null, frames: null, stacks: null };
+
 export const wholeHistory = ({ first_event, event_count }: DeviceReplay): Span => ({
   start: first_event,
   end: event_count - 1,

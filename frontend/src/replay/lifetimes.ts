@@ -1,5 +1,6 @@
 /** The geometry and the drawing of the lifetimes chart: x is the event, y the offset. */
 import type { Block } from "../api/types";
+import { t } from "../i18n";
 import { count } from "../lib/format";
 import { colourOf } from "./colours";
 
@@ -112,7 +113,7 @@ export function paint(canvas: HTMLCanvasElement, blocks: Block[], scale: Scale) 
   pen.textAlign = "center";
   for (const event of ticks(start, end, 1))
     pen.fillText(count(event), scale.x(event), top + height + 12);
-  pen.fillText("Event", left + width / 2, HEIGHT - 12);
+  pen.fillText(t("Event"), left + width / 2, HEIGHT - 12);
   pen.rotate(-Math.PI / 2);
-  pen.fillText("Offset (MiB)", -top - height / 2, 8);
+  pen.fillText(t("Offset (MiB)"), -top - height / 2, 8);
 }

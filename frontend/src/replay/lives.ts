@@ -1,17 +1,20 @@
 /** A block's life, in words. */
 import type { Block } from "../api/types";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
 import { eventName } from "./terms";
 
-export const lifeOf = ({ born, died }: Block) =>
-  `from ${born === null ? "before the history" : eventName(born)}${died === null ? ", never freed" : ` to ${eventName(died)}`}`;
+export function lifeOf({ born, died }: Block): string {
+  const from = born === null ? t("before the history") : eventName(born);
+  return died === null
+    ? t("from {from}, never freed", { from })
+    : t("from {from} to {to}", { from, to: eventName(died) });
+}
 
 /** Undefined when the block is not alive at that event. */
 export function ageOf({ born, died }: Block, event: number): string | undefined {
   if (died !== null && died <= event) return undefined;
-  if (born === null) return "older than the history";
-  return born > event ? undefined : plural(event - born, "event");
+  if (born === null) return t("older than the history");
+  return born > event
+    ? undefined
+    : t("{n, plural, one {# event} other {# events}}", { n: event - born });
 }
-
-export const isSameBlock = (a: Block, b: Block | undefined) =>
-  a.address === b?.address && a.born === b.born;

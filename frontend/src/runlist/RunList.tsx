@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { projectsQuery } from "../api/projects";
 import { runsQuery } from "../api/runs";
 import { toggled, useSorting } from "../grid/sorting";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
 import { TERMS } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
@@ -34,17 +34,17 @@ export function RunList({ project: fixedProject }: { project?: string }) {
       <section className="card">
         <div className="toolbar">
           <SearchBox
-            label="Search runs"
+            label={t("Search runs")}
             value={search}
             onChange={(text) => url.replace({ search: text, page: null })}
           />
           {!fixedProject && projects.length > 0 && (
             <select
-              aria-label="Project"
+              aria-label={t("Project")}
               value={project ?? ""}
               onChange={({ target }) => url.push({ project: target.value, page: null })}
             >
-              <option value="">All projects</option>
+              <option value="">{t("All projects")}</option>
               {projects.map(({ name }) => (
                 <option key={name} value={name}>
                   {name}
@@ -53,21 +53,25 @@ export function RunList({ project: fixedProject }: { project?: string }) {
             </select>
           )}
           <span className="grow" />
-          {runs.data && <span className="hint">{plural(runs.data.total, "run")}</span>}
+          {runs.data && (
+            <span className="hint">
+              {t("{n, plural, one {# run} other {# runs}}", { n: runs.data.total })}
+            </span>
+          )}
         </div>
         <Loaded query={runs}>
           {(page) => (
             <>
               {page.items.length ? (
-                <table className="list" aria-label="Runs">
+                <table className="list" aria-label={t("Runs")}>
                   <thead>
                     <tr>
                       <th className="tick">
-                        <span className="visually-hidden">Selected</span>
+                        <span className="visually-hidden">{t("Selected")}</span>
                       </th>
-                      <SortHeader {...sortable("name")}>Name</SortHeader>
-                      <th>Project</th>
-                      <th>Device</th>
+                      <SortHeader {...sortable("name")}>{t("Name")}</SortHeader>
+                      <th>{t("Project")}</th>
+                      <th>{t("Device")}</th>
                       <SortHeader
                         className="number"
                         tip={TERMS.step.description}
@@ -83,7 +87,7 @@ export function RunList({ project: fixedProject }: { project?: string }) {
                         {TERMS.peak.label}
                       </SortHeader>
                       <SortHeader className="number" {...sortable("created_at")}>
-                        Uploaded
+                        {t("Uploaded")}
                       </SortHeader>
                     </tr>
                   </thead>
@@ -99,8 +103,8 @@ export function RunList({ project: fixedProject }: { project?: string }) {
                   </tbody>
                 </table>
               ) : (
-                <Empty title="No run matches">
-                  Search looks at names, projects, commits, branches, tags and devices.
+                <Empty title={t("No run matches")}>
+                  {t("Search looks at names, projects, commits, branches, tags and devices.")}
                 </Empty>
               )}
               <Pager page={page} />

@@ -1,6 +1,8 @@
 import { Link } from "react-router";
 import type { Run, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf, duration, MISSING, size } from "../lib/format";
 import { projectPath } from "../lib/url";
@@ -21,7 +23,7 @@ export function RunRow({
       <td className="tick">
         <input
           type="checkbox"
-          aria-label={`Select ${run.name}`}
+          aria-label={t("Select {name}", { name: run.name })}
           checked={Boolean(side)}
           disabled={run.status !== "ready"}
           onChange={onTick}
@@ -54,7 +56,7 @@ export function RunRow({
         <td colSpan={3} className="unfinished">
           {run.status === "failed" ? (
             <span className="worse">
-              {run.error} <JobLink id={run.job_id} />
+              {fromServer(run.error ?? "")} <JobLink id={run.job_id} />
             </span>
           ) : (
             <AnalysisProgress run={run} />

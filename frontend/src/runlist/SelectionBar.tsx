@@ -2,6 +2,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import type { Run, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { SIDES } from "../lib/terms";
 import { comparePath } from "../lib/url";
 import { IconButton } from "../ui/Icon";
@@ -36,37 +37,41 @@ export function SelectionBar({ selection }: { selection: ReturnType<typeof useSe
   if (!selection.count) return null;
   const ids = (side: Side) => selection.on(side).map(({ id }) => id);
   const runsOn = (side: Side) => (
-    <div className="row wrap" role="group" aria-label={`Runs of the ${side}`}>
+    <div
+      className="row wrap"
+      role="group"
+      aria-label={side === "base" ? t("Runs of the base") : t("Runs of the candidate")}
+    >
       <SideLabel side={side} />
       {selection.on(side).map((run) => (
         <button
           key={run.id}
           className="chip ellipsis"
-          data-tip={`Move to the ${opposite(side)}`}
+          data-tip={side === "base" ? t("Move to the candidate") : t("Move to the base")}
           onClick={() => selection.move(run)}
         >
           {run.name}
         </button>
       ))}
-      {!ids(side).length && <span className="hint">Tick another run</span>}
+      {!ids(side).length && <span className="hint">{t("Tick another run")}</span>}
     </div>
   );
   return (
-    <section className="selection-bar" aria-label="Selection">
+    <section className="selection-bar" aria-label={t("Selection")}>
       {runsOn("base")}
-      <IconButton icon="swap" label="Swap sides" onClick={selection.swap} />
+      <IconButton icon="swap" label={t("Swap sides")} onClick={selection.swap} />
       {runsOn("candidate")}
       <span className="grow hint">
-        {selection.count > 2 && "Runs on one side are pooled. Click a run to move it."}
+        {selection.count > 2 && t("Runs on one side are pooled. Click a run to move it.")}
       </span>
-      <button onClick={selection.clear}>Clear</button>
+      <button onClick={selection.clear}>{t("Clear")}</button>
       {SIDES.every((side) => ids(side).length) ? (
         <Link className="button primary" to={comparePath(ids("base"), ids("candidate"))}>
-          Compare
+          {t("Compare")}
         </Link>
       ) : (
         <button className="primary" disabled>
-          Compare
+          {t("Compare")}
         </button>
       )}
     </section>

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { snapshotsQuery, updateSnapshot } from "../api/snapshots";
 import { useChange } from "../api/useChange";
+import { t } from "../i18n";
 import { dateTime } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
@@ -10,7 +11,7 @@ export function AttachDialog({ runId, onClose }: { runId: number; onClose: () =>
   const rank = useUrl().number("rank") ?? null;
   const attach = useChange((id: number) => updateSnapshot(id, { run_id: runId, rank }));
   return (
-    <Dialog title="Attach a snapshot to this run" onClose={onClose}>
+    <Dialog title={t("Attach a snapshot to this run")} onClose={onClose}>
       <Loaded query={useQuery(snapshotsQuery({ limit: 200 }))}>
         {({ items }) => {
           const loose = items.filter(
@@ -18,7 +19,9 @@ export function AttachDialog({ runId, onClose }: { runId: number; onClose: () =>
           );
           if (!loose.length)
             return (
-              <Empty title="No unattached snapshot">Upload one, or detach one from its run.</Empty>
+              <Empty title={t("No unattached snapshot")}>
+                {t("Upload one, or detach one from its run.")}
+              </Empty>
             );
           return (
             <div className="choices">

@@ -1,8 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { snapshotsQuery } from "../api/snapshots";
 import type { Diff, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { rich, t } from "../i18n";
 import { snapshotComparePath, snapshotPath, useUrl } from "../lib/url";
 import { Failure } from "../ui/states";
 import { SnapshotComparison } from "./SnapshotComparison";
@@ -23,25 +25,27 @@ export function ComparedRunSnapshots({ diff }: { diff: Diff }) {
   const [{ snapshot: base }, { snapshot: candidate }] = sides;
   if (sides.some(({ isKnown }) => !isKnown))
     return <Failure error={sides[0].error ?? sides[1].error} />;
-  if (!base || !candidate)
+  if (!base || !candidate) {
+    const linkTo =
+      ({ run }: (typeof sides)[number]) =>
+      (text: ReactNode) => <Link to={`/runs/${run.id}?tab=snapshots`}>{text}</Link>;
     return (
       <p className="hint">
-        To see the peak&apos;s difference by source line, attach a memory snapshot to{" "}
-        {sides
-          .filter(({ snapshot }) => !snapshot)
-          .map(({ side, run }, index) => (
-            <span key={side}>
-              {index > 0 && " and to "}
-              <Link to={`/runs/${run.id}?tab=snapshots`}>the {side}</Link>
-            </span>
-          ))}
-        .
+        {rich(
+          "To see the peak's difference by source line, attach a memory snapshot to {lacking, select, base {<base>the base</base>} candidate {<candidate>the candidate</candidate>} other {<base>the base</base> and to <candidate>the candidate</candidate>}}.",
+          {
+            lacking: base ? "candidate" : candidate ? "base" : "both",
+            base: linkTo(sides[0]),
+            candidate: linkTo(sides[1]),
+          },
+        )}
       </p>
     );
+  }
   return (
-    <section className="stack" aria-label="Memory snapshots">
+    <section className="stack" aria-label={t("Memory snapshots")}>
       <header className="row sides-bar">
-        <h2>Memory snapshots</h2>
+        <h2>{t("Memory snapshots")}</h2>
         {sides.map(
           ({ side, snapshot }) =>
             snapshot && (
@@ -50,12 +54,14 @@ export function ComparedRunSnapshots({ diff }: { diff: Diff }) {
                 <Link className="ellipsis" to={snapshotPath(snapshot.id)}>
                   {snapshot.name}
                 </Link>
-                {snapshot.rank !== null && <span className="badge">rank {snapshot.rank}</span>}
+                {snapshot.rank !== null && (
+                  <span className="badge">{t("rank {rank}", { rank: snapshot.rank })}</span>
+                )}
               </div>
             ),
         )}
         <span className="grow" />
-        <Link to={snapshotComparePath(base.id, candidate.id)}>Open on its own page</Link>
+        <Link to={snapshotComparePath(base.id, candidate.id)}>{t("Open on its own page")}</Link>
       </header>
       <SnapshotComparison base={{ id: base.id }} candidate={{ id: candidate.id }} />
     </section>

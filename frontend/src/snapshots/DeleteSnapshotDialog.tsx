@@ -3,6 +3,7 @@ import { use } from "react";
 import { useNavigate } from "react-router";
 import { deleteSnapshot } from "../api/snapshots";
 import type { Snapshot } from "../api/types";
+import { rich, t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Failure } from "../ui/states";
 import { UploadContext } from "../upload/context";
@@ -27,16 +28,17 @@ export function DeleteSnapshotDialog({
     },
   });
   return (
-    <Dialog title="Delete this snapshot?" onClose={onClose}>
+    <Dialog title={t("Delete this snapshot?")} onClose={onClose}>
       <p>
-        <strong>{snapshot.name}</strong>, its uploaded file and its predictions will be removed for
-        good.
+        {rich("{name}, its uploaded file and its predictions will be removed for good.", {
+          name: <strong>{snapshot.name}</strong>,
+        })}
       </p>
       <Failure error={removal.error} />
       <footer>
-        <button onClick={onClose}>Cancel</button>
+        <button onClick={onClose}>{t("Cancel")}</button>
         <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          Delete snapshot
+          {t("Delete snapshot")}
         </button>
       </footer>
     </Dialog>

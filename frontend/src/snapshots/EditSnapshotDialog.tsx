@@ -4,6 +4,7 @@ import { runsQuery } from "../api/runs";
 import { updateSnapshot } from "../api/snapshots";
 import type { Snapshot, SnapshotLabels } from "../api/types";
 import { useChange } from "../api/useChange";
+import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
 import { Failure } from "../ui/states";
@@ -25,22 +26,22 @@ export function EditSnapshotDialog({
     rank: runId !== null && read("rank") ? Number(read("rank")) : null,
   });
   return (
-    <Dialog title="Edit snapshot" onClose={onClose}>
+    <Dialog title={t("Edit snapshot")} onClose={onClose}>
       <form
         className="stack"
         onSubmit={onSubmitted((read) => save.mutate(labelsFrom(read), { onSuccess: onClose }))}
       >
-        <Field label="Name" name="name" defaultValue={snapshot.name} required />
+        <Field label={t("Name")} name="name" defaultValue={snapshot.name} required />
         <div className="two-columns">
           <label className="field">
-            Attached to
+            {t("Attached to")}
             <select
               value={runId ?? ""}
               onChange={({ target }) => setRunId(target.value ? Number(target.value) : null)}
             >
-              <option value="">No run</option>
+              <option value="">{t("No run")}</option>
               {runId !== null && !runs.some(({ id }) => id === runId) && (
-                <option value={runId}>Run #{runId}</option>
+                <option value={runId}>{t("Run #{id}", { id: runId })}</option>
               )}
               {runs.map(({ id, name }) => (
                 <option key={id} value={id}>
@@ -50,26 +51,26 @@ export function EditSnapshotDialog({
             </select>
           </label>
           <Field
-            label="Rank"
+            label={t("Rank")}
             name="rank"
             type="number"
             min={0}
-            placeholder="Any"
+            placeholder={t("Any")}
             disabled={runId === null}
             defaultValue={snapshot.rank ?? ""}
           />
         </div>
         <label className="field">
-          Notes
+          {t("Notes")}
           <textarea name="notes" rows={3} defaultValue={snapshot.notes} />
         </label>
         <Failure error={save.error} />
         <footer>
           <button type="button" onClick={onClose}>
-            Cancel
+            {t("Cancel")}
           </button>
           <button className="primary" disabled={save.isPending}>
-            Save
+            {t("Save")}
           </button>
         </footer>
       </form>

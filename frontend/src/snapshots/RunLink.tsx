@@ -1,11 +1,14 @@
 import { Link } from "react-router";
 import type { Snapshot } from "../api/types";
+import { t } from "../i18n";
 
 export function RunLink({ snapshot: { run_id, rank } }: { snapshot: Snapshot }) {
+  if (run_id === null) return null;
   return (
     <Link to={`/runs/${run_id}?tab=snapshots`}>
-      Run #{run_id}
-      {rank !== null && `, rank ${rank}`}
+      {rank === null
+        ? t("Run #{id}", { id: run_id })
+        : t("Run #{id}, rank {rank}", { id: run_id, rank })}
     </Link>
   );
 }

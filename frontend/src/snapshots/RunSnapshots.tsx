@@ -7,11 +7,14 @@ import type { Run, Snapshot } from "../api/types";
 import { useChange } from "../api/useChange";
 import { useAccess } from "../auth/session";
 import { Chart } from "../charts/Chart";
+import { t } from "../i18n";
 import { size } from "../lib/format";
 import { snapshotPath } from "../lib/url";
 import { chooseDevice } from "../replay/address";
 import { KeyFigures } from "../replay/KeyFigures";
 import { StackRow } from "../replay/StackRow";
+import { MEMORY_TERMS } from "../replay/terms";
+import { Term } from "../ui/figures";
 import { Warnings } from "../ui/Notices";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Failure, Loaded } from "../ui/states";
@@ -29,10 +32,10 @@ export function RunSnapshots({ run }: { run: Run }) {
       {canWrite && (
         <div className="row">
           <span className="grow hint">
-            A memory snapshot dropped on this page attaches to this run.
+            {t("A memory snapshot dropped on this page attaches to this run.")}
           </span>
           <UploadSnapshotButton />
-          <button onClick={() => setAttaching(true)}>Attach an uploaded one…</button>
+          <button onClick={() => setAttaching(true)}>{t("Attach an uploaded one…")}</button>
         </div>
       )}
       <Loaded query={snapshots}>
@@ -40,7 +43,7 @@ export function RunSnapshots({ run }: { run: Run }) {
           <>
             {!page.total && (
               <div className="card">
-                <Empty title="No memory snapshot is attached">
+                <Empty title={t("No memory snapshot is attached")}>
                   <HowToRecord />
                 </Empty>
               </div>
@@ -64,15 +67,15 @@ function Attached({ snapshot }: { snapshot: Snapshot }) {
     <section className="card stack attached" aria-label={name}>
       <header className="row">
         <h2 className="ellipsis">{name}</h2>
-        {rank !== null && <span className="badge">rank {rank}</span>}
+        {rank !== null && <span className="badge">{t("rank {rank}", { rank })}</span>}
         <span className="grow" />
         {useAccess().canWrite && (
           <button disabled={detach.isPending} onClick={() => detach.mutate()}>
-            Detach
+            {t("Detach")}
           </button>
         )}
         <Link className="button primary" to={snapshotPath(id)}>
-          Open the replay
+          {t("Open the replay")}
         </Link>
       </header>
       <Failure error={detach.error} />
@@ -97,11 +100,13 @@ function Results({ id }: { id: number }) {
               <div className="two-columns tops">
                 <Chart figure={curves} />
                 <div className="stack">
-                  <table className="list stacks" aria-label="Largest at the peak">
+                  <table className="list stacks" aria-label={t("Largest at the peak")}>
                     <thead>
                       <tr>
-                        <th>Largest at the peak</th>
-                        <th className="number">Size</th>
+                        <th>{t("Largest at the peak")}</th>
+                        <th className="number">
+                          <Term {...MEMORY_TERMS.size} />
+                        </th>
                       </tr>
                     </thead>
                     <tbody>
@@ -114,7 +119,7 @@ function Results({ id }: { id: number }) {
                   </table>
                   {replay.leak_suspects.length > 0 && (
                     <Link to={snapshotPath(id, { tab: "leaks" })}>
-                      Memory keeps growing: see the leak suspects
+                      {t("Memory keeps growing: see the leak suspects")}
                     </Link>
                   )}
                 </div>

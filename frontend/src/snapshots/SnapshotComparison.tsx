@@ -1,12 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { comparedCurvesQuery, peakDifferenceQuery, type Source } from "../api/replays";
 import { Chart } from "../charts/Chart";
-import { count, size } from "../lib/format";
+import { t } from "../i18n";
+import { size } from "../lib/format";
 import { GroupingPills, useGrouping } from "../replay/GroupingPills";
 import { StackRow } from "../replay/StackRow";
 import { MEMORY_TERMS } from "../replay/terms";
 import { Card } from "../ui/Card";
-import { Delta, Stat } from "../ui/figures";
+import { Delta, Stat, Term } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Loaded } from "../ui/states";
 
@@ -59,7 +60,7 @@ export function SnapshotComparison({ base, candidate }: { base: Source; candidat
         const fromTo = (sizes: Sizes) => `${size(sizes.base)} → ${size(sizes.candidate)}`;
         return (
           <div className="two-columns tops">
-            <Card title="Both curves" hint="Diamonds mark the allocated peaks.">
+            <Card title={t("Both curves")} hint={t("Diamonds mark the allocated peaks.")}>
               <dl className="stats">
                 <Stat term={MEMORY_TERMS.peakAllocated} detail={fromTo(allocated)}>
                   <Change {...allocated} />
@@ -71,16 +72,21 @@ export function SnapshotComparison({ base, candidate }: { base: Source; candidat
               <Chart figure={curves} />
             </Card>
             <Card
-              title="What changed at the peak"
-              hint={<GroupingPills lineLabel="By function" pageKey={PAGE_KEY} />}
+              title={t("What changed at the peak")}
+              hint={<GroupingPills lineLabel={t("By function")} pageKey={PAGE_KEY} />}
             >
-              <table className="list stacks" aria-label="Difference at the peak">
+              <table className="list stacks" aria-label={t("Difference at the peak")}>
                 <thead>
                   <tr>
-                    <th>Allocated by</th>
-                    <th className="number">Base</th>
-                    <th className="number">Candidate</th>
-                    <th className="number">Δ</th>
+                    <th>{t("Allocated by")}</th>
+                    <th className="number">{t("Base")}</th>
+                    <th className="number">{t("Candidate")}</th>
+                    <th className="number">
+                      <Term
+                        label="Δ"
+                        description={t("Candidate less base, each at its own allocated peak.")}
+                      />
+                    </th>
                   </tr>
                 </thead>
                 <tbody>
@@ -94,13 +100,13 @@ export function SnapshotComparison({ base, candidate }: { base: Source; candidat
                   {page.items.length < page.total && (
                     <tr>
                       <td className="hint">
-                        {count(page.total - page.items.length)} on other pages
+                        {t("{n, number} on other pages", { n: page.total - page.items.length })}
                       </td>
                       <Cells {...rest} />
                     </tr>
                   )}
                   <tr className="total">
-                    <td>Peak allocated</td>
+                    <td>{t("Peak allocated")}</td>
                     <Cells {...allocated} />
                   </tr>
                 </tfoot>

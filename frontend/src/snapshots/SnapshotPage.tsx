@@ -4,9 +4,10 @@ import { useParams } from "react-router";
 import { snapshotFileUrl, snapshotQuery } from "../api/snapshots";
 import type { Snapshot } from "../api/types";
 import { useAccess } from "../auth/session";
+import { rich, t } from "../i18n";
 import { dateTime, size } from "../lib/format";
 import { useUrl } from "../lib/url";
-import { chooseDevice, UNZOOMED } from "../replay/address";
+import { chooseDevice, UNPICKED, UNZOOMED } from "../replay/address";
 import { ReplayView } from "../replay/ReplayView";
 import { NotFoundPage } from "../shell/NotFoundPage";
 import { useTitle } from "../shell/useTitle";
@@ -35,14 +36,11 @@ function KnownSnapshot({ id }: { id: number }) {
             <div className="grow">
               <h1>{snapshot.name}</h1>
               <p className="hint">
-                Snapshot #{id}
-                {snapshot.run_id !== null && (
-                  <>
-                    {" "}
-                    of <RunLink snapshot={snapshot} />
-                  </>
-                )}
-                {` · ${size(snapshot.file_bytes)} · uploaded ${dateTime(snapshot.created_at)}`}
+                {snapshot.run_id === null
+                  ? t("Snapshot #{id}", { id })
+                  : rich("Snapshot #{id} of {run}", { id, run: <RunLink snapshot={snapshot} /> })}
+                {` · ${size(snapshot.file_bytes)} · `}
+                {t("uploaded {time}", { time: dateTime(snapshot.created_at) })}
               </p>
             </div>
             <Actions snapshot={snapshot} />
@@ -67,18 +65,18 @@ function Actions({ snapshot }: { snapshot: Snapshot }) {
   return (
     <div className="row">
       <NumberSelect
-        label="Device"
+        label={t("Device")}
         options={snapshot.devices.map(({ device }) => device)}
         value={chooseDevice(snapshot.devices, url.number("device"))?.device}
         onChange={(device) =>
-          url.push({ ...UNZOOMED, device, event: null, prediction: null, page: null })
+          url.push({ ...UNZOOMED, ...UNPICKED, device, event: null, prediction: null, page: null })
         }
       />
-      {canWrite && <button onClick={() => setDialog("edit")}>Edit</button>}
+      {canWrite && <button onClick={() => setDialog("edit")}>{t("Edit")}</button>}
       <a className="button" href={snapshotFileUrl(snapshot.id)} download>
-        Download
+        {t("Download")}
       </a>
-      {canWrite && <button onClick={() => setDialog("delete")}>Delete</button>}
+      {canWrite && <button onClick={() => setDialog("delete")}>{t("Delete")}</button>}
       {OpenDialog && <OpenDialog snapshot={snapshot} onClose={() => setDialog(null)} />}
     </div>
   );

@@ -1,6 +1,8 @@
 import { Link } from "react-router";
 import type { Side, Snapshot } from "../api/types";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { count, dateTime, MISSING, size } from "../lib/format";
 import { snapshotPath } from "../lib/url";
@@ -24,7 +26,7 @@ export function SnapshotRow({
       <td className="tick">
         <input
           type="checkbox"
-          aria-label={`Select ${name}`}
+          aria-label={t("Select {name}", { name })}
           checked={Boolean(side)}
           disabled={status !== "ready"}
           onChange={onTick}
@@ -50,7 +52,9 @@ export function SnapshotRow({
         <>
           <td>
             {busiest.vendor}:{busiest.device}
-            {devices.length > 1 && <span className="hint"> and {devices.length - 1} more</span>}
+            {devices.length > 1 && (
+              <span className="hint"> {t("and {n} more", { n: devices.length - 1 })}</span>
+            )}
           </td>
           <td className="number">{count(busiest.event_count)}</td>
           <td className="number">{size(busiest.peak_allocated_bytes)}</td>
@@ -60,7 +64,7 @@ export function SnapshotRow({
         <td colSpan={4} className="unfinished">
           {status === "failed" ? (
             <span className="worse">
-              {snapshot.error} <JobLink id={snapshot.job_id} />
+              {fromServer(snapshot.error ?? "")} <JobLink id={snapshot.job_id} />
             </span>
           ) : (
             <AnalysisProgress run={snapshot} />

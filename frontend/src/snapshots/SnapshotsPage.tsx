@@ -1,9 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
 import { snapshotsQuery } from "../api/snapshots";
 import type { Snapshot } from "../api/types";
 import { useAccess } from "../auth/session";
-import { SIDES } from "../lib/terms";
+import { t } from "../i18n";
 import { snapshotComparePath } from "../lib/url";
 import { MEMORY_TERMS } from "../replay/terms";
 import { useTitle } from "../shell/useTitle";
@@ -12,45 +11,39 @@ import { Icon } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
 import { PairSelection } from "../ui/PairSelection";
 import { Loaded } from "../ui/states";
+import { useTickedPair } from "../ui/useTickedPair";
 import { HowToRecord } from "./HowToRecord";
 import { SnapshotRow } from "./SnapshotRow";
 import { UploadSnapshotButton } from "./UploadSnapshotButton";
 
 export function SnapshotsPage() {
-  useTitle("Snapshots");
+  useTitle(t("Snapshots"));
   const { canWrite } = useAccess();
   const snapshots = useQuery(snapshotsQuery(usePaging(50)));
-  // The base, then the candidate. A third tick replaces the candidate.
-  const [ticked, setTicked] = useState<Snapshot[]>([]);
-  const placeOf = ({ id }: Snapshot) => ticked.findIndex((one) => one.id === id);
-  const toggle = (snapshot: Snapshot) =>
-    setTicked(
-      placeOf(snapshot) < 0
-        ? [...ticked.slice(0, 1), snapshot]
-        : ticked.toSpliced(placeOf(snapshot), 1),
-    );
+  const { ticked, setTicked, rowOf } = useTickedPair<Snapshot>();
   return (
     <Loaded query={snapshots}>
       {(page) =>
         page.total ? (
           <>
             <header className="page-head">
-              <h1>Memory snapshots</h1>
+              <h1>{t("Memory snapshots")}</h1>
               <p className="hint">
-                Tick two to compare them.
-                {canWrite && " Drop .pickle or .pkl files anywhere to add more."}
+                {canWrite
+                  ? t("Tick two to compare them. Drop .pickle or .pkl files anywhere to add more.")
+                  : t("Tick two to compare them.")}
               </p>
             </header>
             <section className="card">
-              <table className="list" aria-label="Snapshots">
+              <table className="list" aria-label={t("Snapshots")}>
                 <thead>
                   <tr>
                     <th className="tick">
-                      <span className="visually-hidden">Selected</span>
+                      <span className="visually-hidden">{t("Selected")}</span>
                     </th>
-                    <th>Name</th>
-                    <th>Attached to</th>
-                    <th>Device</th>
+                    <th>{t("Name")}</th>
+                    <th>{t("Attached to")}</th>
+                    <th>{t("Device")}</th>
                     {[
                       MEMORY_TERMS.events,
                       MEMORY_TERMS.peakAllocated,
@@ -60,17 +53,12 @@ export function SnapshotsPage() {
                         <Term {...term} />
                       </th>
                     ))}
-                    <th className="number">Uploaded</th>
+                    <th className="number">{t("Uploaded")}</th>
                   </tr>
                 </thead>
                 <tbody>
                   {page.items.map((snapshot) => (
-                    <SnapshotRow
-                      key={snapshot.id}
-                      snapshot={snapshot}
-                      side={SIDES[placeOf(snapshot)]}
-                      onTick={() => toggle(snapshot)}
-                    />
+                    <SnapshotRow key={snapshot.id} snapshot={snapshot} {...rowOf(snapshot)} />
                   ))}
                 </tbody>
               </table>
@@ -86,10 +74,12 @@ export function SnapshotsPage() {
         ) : (
           <section className="welcome">
             <Icon name="upload" />
-            <h1>No memory snapshots yet</h1>
+            <h1>{t("No memory snapshots yet")}</h1>
             <p className="hint">
-              A snapshot shows what held the peak, and what another allocator setting would do.{" "}
-              {canWrite ? "Record one, then drop it here." : "Your token cannot upload any."}
+              {t(
+                "A snapshot shows what held the peak, and what another allocator setting would do.",
+              )}{" "}
+              {canWrite ? t("Record one, then drop it here.") : t("Your token cannot upload any.")}
             </p>
             <UploadSnapshotButton />
             <HowToRecord />

@@ -1,4 +1,5 @@
 import type { Snapshot } from "../api/types";
+import { t } from "../i18n";
 import { JobLink } from "../jobs/JobLink";
 import { AnalysisProgress } from "../run/AnalysisProgress";
 import { Failure } from "../ui/states";
@@ -6,7 +7,7 @@ import { Failure } from "../ui/states";
 /** Why a snapshot failed, or how far its replay is. */
 export function Unreplayed({ snapshot }: { snapshot: Snapshot }) {
   return snapshot.status === "failed" ? (
-    <Failure error={snapshot.error ?? "The replay did not finish."}>
+    <Failure error={snapshot.error ?? t("The replay did not finish.")}>
       <JobLink id={snapshot.job_id} />
     </Failure>
   ) : (

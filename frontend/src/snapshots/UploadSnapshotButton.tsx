@@ -1,5 +1,6 @@
 import { use } from "react";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { Icon } from "../ui/Icon";
 import { UploadContext } from "../upload/context";
 import { pickedFiles } from "../upload/files";
@@ -10,7 +11,7 @@ export function UploadSnapshotButton() {
   return (
     <label className="button">
       <Icon name="upload" />
-      Upload a snapshot
+      {t("Upload a snapshot")}
       <input
         type="file"
         className="visually-hidden"

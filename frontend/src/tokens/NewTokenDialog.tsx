@@ -3,6 +3,7 @@ import { createToken } from "../api/auth";
 import type { Role } from "../api/types";
 import { useChange } from "../api/useChange";
 import { ROLES } from "../auth/roles";
+import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
 import { IconButton } from "../ui/Icon";
@@ -15,32 +16,38 @@ export function NewTokenDialog({ onClose }: { onClose: () => void }) {
     setSecret((await createToken({ name, role })).token),
   );
   return (
-    <Dialog title="New token" onClose={onClose}>
+    <Dialog title={t("New token")} onClose={onClose}>
       {secret ? (
         <>
-          <p>Copy it now. Only its hash is stored, so it cannot be shown again.</p>
+          <p>{t("Copy it now. Only its hash is stored, so it cannot be shown again.")}</p>
           <div className="row">
             <code className="snippet secret grow">{secret}</code>
             {/* Browsers offer the clipboard only on HTTPS and on localhost. */}
             {isSecureContext && (
               <IconButton
                 icon="copy"
-                label="Copy the token"
+                label={t("Copy the token")}
                 onClick={() => void navigator.clipboard.writeText(secret)}
               />
             )}
           </div>
           <footer>
             <button className="primary" onClick={onClose}>
-              Done
+              {t("Done")}
             </button>
           </footer>
         </>
       ) : (
         <form className="stack" onSubmit={onSubmitted((read) => create.mutate(read("name")))}>
-          <Field label="Name" name="name" placeholder="Who will use it" maxLength={300} required />
+          <Field
+            label={t("Name")}
+            name="name"
+            placeholder={t("Who will use it")}
+            maxLength={300}
+            required
+          />
           <label className="field">
-            Role
+            {t("Role")}
             <select value={role} onChange={({ target }) => setRole(target.value as Role)}>
               {Object.keys(ROLES).map((choice) => (
                 <option key={choice}>{choice}</option>
@@ -51,10 +58,10 @@ export function NewTokenDialog({ onClose }: { onClose: () => void }) {
           <Failure error={create.error} />
           <footer>
             <button type="button" onClick={onClose}>
-              Cancel
+              {t("Cancel")}
             </button>
             <button className="primary" disabled={create.isPending}>
-              Create token
+              {t("Create token")}
             </button>
           </footer>
         </form>

@@ -4,6 +4,7 @@ import { tokensQuery } from "../api/auth";
 import type { Token } from "../api/types";
 import { ROLES } from "../auth/roles";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { dateTime } from "../lib/format";
 import { useTitle } from "../shell/useTitle";
 import { Pager, usePaging } from "../ui/Pager";
@@ -14,12 +15,12 @@ import { RevokeDialog } from "./RevokeDialog";
 const PAGE_SIZE = 50;
 
 export function TokensPage() {
-  useTitle("Tokens");
+  useTitle(t("Tokens"));
   return useAccess().hasTokens ? (
     <Tokens />
   ) : (
-    <Empty title="Tokens cannot be managed here">
-      This page is for admins of a server that requires sign-in.
+    <Empty title={t("Tokens cannot be managed here")}>
+      {t("This page is for admins of a server that requires sign-in.")}
     </Empty>
   );
 }
@@ -31,22 +32,22 @@ function Tokens() {
   return (
     <>
       <header className="page-head">
-        <h1>Tokens</h1>
-        <p className="hint grow">One for each person, CI job and worker.</p>
-        <button onClick={() => setCreating(true)}>New token</button>
+        <h1>{t("Tokens")}</h1>
+        <p className="hint grow">{t("One for each person, CI job and worker.")}</p>
+        <button onClick={() => setCreating(true)}>{t("New token")}</button>
       </header>
       <section className="card">
         <Loaded query={tokens}>
           {(page) => (
             <>
-              <table className="list" aria-label="Tokens">
+              <table className="list" aria-label={t("Tokens")}>
                 <thead>
                   <tr>
-                    <th>Name</th>
-                    <th>Role</th>
-                    <th>Created</th>
+                    <th>{t("Name")}</th>
+                    <th>{t("Role")}</th>
+                    <th>{t("Created")}</th>
                     <th className="number">
-                      <span className="visually-hidden">Revocation</span>
+                      <span className="visually-hidden">{t("Revocation")}</span>
                     </th>
                   </tr>
                 </thead>
@@ -67,10 +68,12 @@ function Tokens() {
                       <td className="hint">{dateTime(token.created_at)}</td>
                       <td className="number">
                         {token.revoked_at ? (
-                          <span className="quiet">Revoked {dateTime(token.revoked_at)}</span>
+                          <span className="quiet">
+                            {t("Revoked {time}", { time: dateTime(token.revoked_at) })}
+                          </span>
                         ) : (
                           <button className="link" onClick={() => setRevoking(token)}>
-                            Revoke
+                            {t("Revoke")}
                           </button>
                         )}
                       </td>

@@ -1,9 +1,10 @@
 import { useEffect, useEffectEvent, useState } from "react";
+import { t } from "../i18n";
 import { Icon } from "../ui/Icon";
 
 /** Makes the whole window a drop target. */
 export function DropOverlay({
-  invitation = "Drop profiles, archives, folders or memory snapshots",
+  invitation = t("Drop profiles, archives, folders or memory snapshots"),
   onDrop,
 }: {
   invitation?: string;

@@ -1,5 +1,6 @@
 import { type ChangeEvent, use } from "react";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { Icon } from "../ui/Icon";
 import { UploadContext } from "./context";
 import { pickedFiles } from "./files";
@@ -18,12 +19,12 @@ export function UploadButtons() {
     <div className="row">
       <label className="button">
         <Icon name="folder" />
-        Upload folder
+        {t("Upload folder")}
         <input type="file" className="visually-hidden" onChange={onChange} {...FOLDER_PICKER} />
       </label>
       <label className="button primary">
         <Icon name="upload" />
-        Upload files
+        {t("Upload files")}
         <input type="file" className="visually-hidden" multiple onChange={onChange} />
       </label>
     </div>

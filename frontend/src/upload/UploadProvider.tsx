@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { useMatch } from "react-router";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { type DropClaim, UploadContext } from "./context";
@@ -31,11 +32,13 @@ export function UploadProvider({ children }: { children: ReactNode }) {
   function take(files: ChosenFile[]) {
     const { runs, snapshots, maybeRanks } = planUploads(files);
     if (!canWrite)
-      return refuse("Your token can only read. To upload, sign in with a write token.");
+      return refuse(t("Your token can only read. To upload, sign in with a write token."));
     for (const file of snapshots) send("snapshots", [file], run_id ? { run_id, rank } : {});
     if (!runs.length && !snapshots.length)
       refuse(
-        "No profile was among the files. For Ascend, upload the folder that holds ASCEND_PROFILER_OUTPUT.",
+        t(
+          "No profile was among the files. For Ascend, upload the folder that holds ASCEND_PROFILER_OUTPUT.",
+        ),
       );
     else if (maybeRanks) setUndecided(runs);
     else start(runs);
@@ -62,12 +65,16 @@ export function UploadProvider({ children }: { children: ReactNode }) {
       />
       <UploadTray uploads={uploads} onDismiss={dismiss} />
       {undecided && (
-        <Dialog title="One run, or several?" onClose={() => setUndecided(null)}>
-          <p>These {undecided.length} profiles are named like the ranks of one distributed run.</p>
+        <Dialog title={t("One run, or several?")} onClose={() => setUndecided(null)}>
+          <p>
+            {t("These {n} profiles are named like the ranks of one distributed run.", {
+              n: undecided.length,
+            })}
+          </p>
           <footer>
-            <button onClick={() => start(undecided)}>Separate runs</button>
+            <button onClick={() => start(undecided)}>{t("Separate runs")}</button>
             <button className="primary" onClick={() => start([undecided.flat()])}>
-              Ranks of one run
+              {t("Ranks of one run")}
             </button>
           </footer>
         </Dialog>

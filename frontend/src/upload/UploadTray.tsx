@@ -5,6 +5,8 @@ import { isMissing } from "../api/client";
 import { CATALOGUE, runQuery } from "../api/runs";
 import { snapshotQuery } from "../api/snapshots";
 import type { Run, Snapshot } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { percent } from "../lib/format";
 import { comparePath, snapshotComparePath, snapshotPath } from "../lib/url";
@@ -46,10 +48,10 @@ export function UploadTray({
   const [base, candidate] = ready.slice(-2);
   const [baseSnapshot, candidateSnapshot] = replayed.slice(-2);
   return (
-    <aside className="tray" aria-label="Uploads">
+    <aside className="tray" aria-label={t("Uploads")}>
       <header className="row">
-        <h2 className="grow">Uploads</h2>
-        <IconButton icon="close" label="Clear the list" onClick={clear} />
+        <h2 className="grow">{t("Uploads")}</h2>
+        <IconButton icon="close" label={t("Clear the list")} onClick={clear} />
       </header>
       <ul aria-live="polite">
         {uploads.map((upload) => (
@@ -60,19 +62,19 @@ export function UploadTray({
               </span>
               {!isSettled(upload) && (
                 <button className="link" onClick={() => onDismiss([upload])}>
-                  Cancel
+                  {t("Cancel")}
                 </button>
               )}
               {ready.some(({ id }) => id === upload.runId) && (
                 <Link to={`/runs/${upload.runId}`} onClick={() => onDismiss([upload])}>
-                  Open
+                  {t("Open")}
                 </Link>
               )}
               {replayed
                 .filter(({ id }) => id === upload.snapshotId)
                 .map(({ id }) => (
                   <Link key={id} to={snapshotPath(id)} onClick={() => onDismiss([upload])}>
-                    Open
+                    {t("Open")}
                   </Link>
                 ))}
             </div>
@@ -88,7 +90,7 @@ export function UploadTray({
       </ul>
       {base && candidate && (
         <Link className="button primary" to={comparePath(base.id, candidate.id)} onClick={clear}>
-          {ready.length > 2 ? "Compare the last two" : "Compare these two"}
+          {ready.length > 2 ? t("Compare the last two") : t("Compare these two")}
         </Link>
       )}
       {baseSnapshot && candidateSnapshot && (
@@ -97,7 +99,7 @@ export function UploadTray({
           to={snapshotComparePath(baseSnapshot.id, candidateSnapshot.id)}
           onClick={clear}
         >
-          {replayed.length > 2 ? "Compare the last two snapshots" : "Compare the snapshots"}
+          {replayed.length > 2 ? t("Compare the last two snapshots") : t("Compare the snapshots")}
         </Link>
       )}
     </aside>
@@ -109,19 +111,21 @@ function Progress({ upload, stored }: { upload: Upload; stored: Run | Snapshot |
   if (error)
     return (
       <p className="worse" role="alert">
-        {error} {stored && <JobLink id={stored.job_id} />}
+        {fromServer(error)} {stored && <JobLink id={stored.job_id} />}
       </p>
     );
   if (stored)
     return stored.status === "ready" ? (
-      <p className="hint">Ready</p>
+      <p className="hint">{t("Ready")}</p>
     ) : (
       <AnalysisProgress run={stored} />
     );
   return (
     <div className="progress">
-      <progress aria-label="Upload" value={upload.sentShare} />
-      <span className="hint">Uploading, {percent(upload.sentShare * 100)}</span>
+      <progress aria-label={t("Upload")} value={upload.sentShare} />
+      <span className="hint">
+        {t("Uploading, {share}", { share: percent(upload.sentShare * 100) })}
+      </span>
     </div>
   );
 }

@@ -2,6 +2,7 @@ import { useQueryClient } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import { postUpload } from "../api/client";
 import { refreshCatalogue } from "../api/useChange";
+import { t } from "../i18n";
 import type { Changes } from "../lib/url";
 import type { ChosenFile } from "./files";
 import { topName } from "./plan";
@@ -67,6 +68,6 @@ export function useUploads() {
     uploads,
     send,
     dismiss,
-    refuse: (error: string) => void add("Nothing was uploaded", error),
+    refuse: (error: string) => void add(t("Nothing was uploaded"), error),
   };
 }

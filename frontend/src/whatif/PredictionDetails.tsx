@@ -4,6 +4,7 @@ import { predictedCurveQuery } from "../api/snapshots";
 import type { WhatIf } from "../api/types";
 import { Chart } from "../charts/Chart";
 import { Fact } from "../details/parts";
+import { t } from "../i18n";
 import { percent, size } from "../lib/format";
 import { Card } from "../ui/Card";
 import { Icon } from "../ui/Icon";
@@ -24,10 +25,10 @@ export function PredictionDetails({
     void navigator.clipboard.writeText(result.environment).then(() => setCopied(true));
   return (
     <div className="two-columns">
-      <Card title="Predicted curve">
+      <Card title={t("Predicted curve")}>
         <Chart figure={curve} />
       </Card>
-      <Card title="About this prediction">
+      <Card title={t("About this prediction")}>
         <div className="card-body stack">
           {result.environment && (
             <div className="row">
@@ -42,16 +43,21 @@ export function PredictionDetails({
               {isSecureContext && (
                 <button onClick={copy}>
                   <Icon name="copy" />
-                  {copied ? "Copied" : "Copy"}
+                  {copied ? t("Copied") : t("Copy")}
                 </button>
               )}
             </div>
           )}
           <dl className="facts">
-            <Fact label="Predicted peak">{size(result.peak_reserved_bytes)}</Fact>
-            <Fact label="Recorded peak">{size(result.recorded_peak_reserved_bytes)}</Fact>
-            <Fact label="Model, unchanged">{`${size(result.model_peak_reserved_bytes)}, an error of ${percent(result.model_error_percent, true)}`}</Fact>
-            <Fact label="Unconfirmed">{result.unconfirmed.join(", ")}</Fact>
+            <Fact label={t("Predicted peak")}>{size(result.peak_reserved_bytes)}</Fact>
+            <Fact label={t("Recorded peak")}>{size(result.recorded_peak_reserved_bytes)}</Fact>
+            <Fact label={t("Model, unchanged")}>
+              {t("{size}, an error of {error}", {
+                size: size(result.model_peak_reserved_bytes),
+                error: percent(result.model_error_percent, true),
+              })}
+            </Fact>
+            <Fact label={t("Unconfirmed")}>{result.unconfirmed.join(", ")}</Fact>
           </dl>
         </div>
         <Notes texts={result.notes} />

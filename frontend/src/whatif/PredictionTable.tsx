@@ -1,5 +1,7 @@
 import { Link } from "react-router";
 import type { Prediction, WhatIf } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { JobBadge } from "../jobs/JobBadge";
 import { JobLink } from "../jobs/JobLink";
 import { JobProgress } from "../jobs/JobProgress";
@@ -8,8 +10,9 @@ import { useUrl } from "../lib/url";
 import { eventName, MEMORY_TERMS as TERMS } from "../replay/terms";
 import { Delta, Term } from "../ui/figures";
 
-const UNCONFIRMED =
-  "The model's rule for this setting has not been checked against a real snapshot from this vendor.";
+const UNCONFIRMED = t(
+  "The model's rule for this setting has not been checked against a real snapshot from this vendor.",
+);
 
 interface PredictionTableProps {
   predictions: Prediction[];
@@ -20,21 +23,23 @@ interface PredictionTableProps {
 
 export function PredictionTable({ predictions, device, chosen }: PredictionTableProps) {
   return (
-    <table className="list" aria-label="Predictions">
+    <table className="list" aria-label={t("Predictions")}>
       <thead>
         <tr>
-          <th>Settings</th>
+          <th>{t("Settings")}</th>
           <th className="number">
             <Term {...TERMS.predicted} />
           </th>
-          <th className="number">Against recorded</th>
+          <th className="number">
+            <Term {...TERMS.againstRecorded} />
+          </th>
           <th className="number">
             <Term {...TERMS.modelError} />
           </th>
           <th className="number">
             <Term {...TERMS.firstOom} />
           </th>
-          <th className="number">Job</th>
+          <th className="number">{t("Job")}</th>
         </tr>
       </thead>
       <tbody>
@@ -46,7 +51,9 @@ export function PredictionTable({ predictions, device, chosen }: PredictionTable
                 <div className="row wrap">
                   <Settings prediction={prediction} />
                   {prediction.device !== device && (
-                    <span className="badge">device {prediction.device}</span>
+                    <span className="badge">
+                      {t("device {device}", { device: prediction.device })}
+                    </span>
                   )}
                 </div>
               </td>
@@ -57,7 +64,9 @@ export function PredictionTable({ predictions, device, chosen }: PredictionTable
                   <div className="row">
                     <JobBadge job={job} />
                     <JobProgress job={job} />
-                    {job.state === "failed" && <span className="worse">{job.error}</span>}
+                    {job.state === "failed" && (
+                      <span className="worse">{fromServer(job.error ?? "")}</span>
+                    )}
                   </div>
                 </td>
               )}
@@ -76,7 +85,7 @@ function Settings({ prediction: { job, settings, what_if } }: { prediction: Pred
   const given = Object.entries(settings).filter(([, value]) => value !== null);
   return (
     <Link className="row wrap" replace to={useUrl().link({ prediction: job.id })}>
-      {!given.length && "As recorded"}
+      {!given.length && t("As recorded")}
       {given.map(([name, value]) => (
         <span key={name} className="row">
           <code>
@@ -84,7 +93,7 @@ function Settings({ prediction: { job, settings, what_if } }: { prediction: Pred
           </code>
           {what_if?.unconfirmed.includes(name) && (
             <span className="badge caution" data-tip={UNCONFIRMED}>
-              unconfirmed
+              {t("unconfirmed")}
             </span>
           )}
         </span>
@@ -117,13 +126,13 @@ function Outcome({ result }: { result: WhatIf }) {
       <td className="number">{percent(result.model_error_percent, true)}</td>
       <td className="number">
         {oom === null ? (
-          <span className="quiet">None</span>
+          <span className="quiet">{t("None")}</span>
         ) : (
           <Link
             className="worse"
             to={url.link({ device: result.device, event: oom, tab: null, page: null })}
           >
-            At {eventName(oom)}
+            {t("At {event}", { event: eventName(oom) })}
           </Link>
         )}
       </td>

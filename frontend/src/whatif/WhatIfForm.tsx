@@ -2,6 +2,7 @@ import { useState } from "react";
 import { startWhatIf } from "../api/snapshots";
 import type { DeviceReplay, Prediction, WhatIfRequest } from "../api/types";
 import { useChange } from "../api/useChange";
+import { t } from "../i18n";
 import { TargetPicker } from "../jobs/TargetPicker";
 import { useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
@@ -9,8 +10,9 @@ import { Field, onSubmitted } from "../ui/fields";
 import { Failure } from "../ui/states";
 
 const DIVISIONS = [0, 2, 4, 8, 16, 32, 64];
+const BOOLEANS = ["True", "False"];
 const LEAST_SPLIT_MB = 20;
-const KEPT = "As recorded";
+const KEPT = t("As recorded");
 
 function settingsFrom(read: (name: string) => string): WhatIfRequest["settings"] {
   const number = (name: string) => (read(name) ? Number(read(name)) : null);
@@ -31,45 +33,49 @@ export function WhatIfForm({ id, replay }: { id: number; replay: DeviceReplay })
   const show = ({ job }: Prediction) => url.replace({ prediction: job.id, page: null });
   return (
     <Card
-      title="Try other allocator settings"
-      hint="The recorded requests run through a model of the allocator. No device is needed."
+      title={t("Try other allocator settings")}
+      hint={t("The recorded requests run through a model of the allocator. No device is needed.")}
     >
       <form
         className="card-body what-if-form"
         onSubmit={onSubmitted((read) => start.mutate(settingsFrom(read), { onSuccess: show }))}
       >
         <label className="field">
-          expandable_segments
+          <code>expandable_segments</code>
           <select name="expandable">
             <option value="">
               {KEPT} ({replay.expandable_segments ? "True" : "False"})
             </option>
-            <option>True</option>
-            <option>False</option>
+            {BOOLEANS.map((value) => (
+              <option key={value}>{value}</option>
+            ))}
           </select>
         </label>
-        <Field
-          label="max_split_size_mb"
-          name="split"
-          type="number"
-          min={LEAST_SPLIT_MB}
-          placeholder={KEPT}
-        />
         <label className="field">
-          roundup_power2_divisions
+          <code>max_split_size_mb</code>
+          <input name="split" type="number" min={LEAST_SPLIT_MB} placeholder={KEPT} />
+        </label>
+        <label className="field">
+          <code>roundup_power2_divisions</code>
           <select name="divisions">
             <option value="">{KEPT}</option>
             {DIVISIONS.map((count) => (
               <option key={count} value={count}>
-                {count || "Off"}
+                {count || t("Off")}
               </option>
             ))}
           </select>
         </label>
-        <Field label="Memory cap in MiB" name="cap" type="number" min={1} placeholder="None" />
+        <Field
+          label={t("Memory cap in MiB")}
+          name="cap"
+          type="number"
+          min={1}
+          placeholder={t("None")}
+        />
         <TargetPicker value={target} onChange={setTarget} />
         <button className="primary" disabled={start.isPending}>
-          Predict
+          {t("Predict")}
         </button>
       </form>
       <Failure error={start.error} />

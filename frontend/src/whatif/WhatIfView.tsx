@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { predictionsQuery } from "../api/snapshots";
 import type { DeviceReplay } from "../api/types";
 import { useAccess } from "../auth/session";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
 import { Pager, usePaging } from "../ui/Pager";
@@ -22,8 +23,8 @@ export function WhatIfView({ id, replay }: { id: number; replay: DeviceReplay })
     <>
       {canWrite && <WhatIfForm id={id} replay={replay} />}
       <Card
-        title="Predictions"
-        hint="Peak reserved memory. Click a row's settings for its details."
+        title={t("Predictions")}
+        hint={t("Peak reserved memory. Click a row's settings for its details.")}
       >
         <Loaded query={predictions}>
           {(page) =>
@@ -33,10 +34,10 @@ export function WhatIfView({ id, replay }: { id: number; replay: DeviceReplay })
                 <Pager page={page} />
               </>
             ) : (
-              <Empty title="No predictions yet">
+              <Empty title={t("No predictions yet")}>
                 {canWrite
-                  ? "Change a setting above to see what it would do to reserved memory."
-                  : "Your token can only read, so it cannot start one."}
+                  ? t("Change a setting above to see what it would do to reserved memory.")
+                  : t("Your token can only read, so it cannot start one.")}
               </Empty>
             )
           }

@@ -1,15 +1,18 @@
+import { rich, t } from "../i18n";
 import { Card } from "../ui/Card";
 
 export function AddWorker() {
   return (
-    <Card title="No worker has joined yet">
+    <Card title={t("No worker has joined yet")}>
       <div className="card-body stack">
         <p className="hint">
-          A worker runs jobs on another host’s GPUs or NPUs. Start the server with{" "}
-          <code>OPDIFF_BROKER_URL</code> set to a Redis URL, and make a token on its host:
+          {rich(
+            "A worker runs jobs on another host’s GPUs or NPUs. Start the server with {variable} set to a Redis URL, and make a token on its host:",
+            { variable: <code>OPDIFF_BROKER_URL</code> },
+          )}
         </p>
         <pre className="snippet">opdiff token create NAME --role worker</pre>
-        <p className="hint">Then, on the host with the devices:</p>
+        <p className="hint">{t("Then, on the host with the devices:")}</p>
         <pre className="snippet">
           {"export OPDIFF_TOKEN=… OPDIFF_BROKER_URL=redis://…\n"}
           opdiff worker --server {location.origin}

@@ -3,10 +3,11 @@ import { useChange } from "../api/useChange";
 import { forgetWorker } from "../api/workers";
 import { useAccess } from "../auth/session";
 import { Fact } from "../details/parts";
+import { t } from "../i18n";
 import { JobLink } from "../jobs/JobLink";
 import { kindLabel } from "../jobs/labels";
 import { useStartJob } from "../jobs/useStartJob";
-import { dateTime, MISSING, plural, size } from "../lib/format";
+import { dateTime, MISSING, size } from "../lib/format";
 import { Warnings } from "../ui/Notices";
 import { Failure } from "../ui/states";
 import { HostFacts } from "./HostFacts";
@@ -17,17 +18,19 @@ export function WorkerCard({ worker }: { worker: Worker }) {
   const check = useStartJob();
   const forget = useChange(() => forgetWorker(name));
   const [state, tone] = !online
-    ? ["offline", ""]
+    ? [t("offline"), ""]
     : running.length
-      ? ["busy", "accent"]
-      : ["idle", "kind"];
+      ? [t("busy"), "accent"]
+      : [t("idle"), "kind"];
   const offDevices = running.filter(({ device }) => !host.devices.some(({ id }) => id === device));
   return (
     <section className="card" aria-label={name}>
       <header className="row worker-head">
         <h2 className="ellipsis">{name}</h2>
         <span className={`badge ${tone}`}>{state}</span>
-        <span className="grow hint">{!online && `last seen ${dateTime(worker.seen_at)}`}</span>
+        <span className="grow hint">
+          {!online && t("last seen {time}", { time: dateTime(worker.seen_at) })}
+        </span>
         {online && canWrite && (
           <button
             disabled={check.isPending}
@@ -35,31 +38,33 @@ export function WorkerCard({ worker }: { worker: Worker }) {
               check.mutate({ kind: "device_check", target: name, inputs: { seconds: 0 } })
             }
           >
-            Check
+            {t("Check")}
           </button>
         )}
         {!online && isAdmin && (
           <button disabled={forget.isPending} onClick={() => forget.mutate()}>
-            Forget
+            {t("Forget")}
           </button>
         )}
       </header>
       <Failure error={check.error ?? forget.error} />
       <dl className="facts card-body">
         <HostFacts host={host} />
-        <Fact label="Analysis">
-          {slots ? `${plural(slots, "upload")} at once` : "Takes no uploads"}
+        <Fact label={t("Analysis")}>
+          {slots
+            ? t("{n, plural, one {# upload} other {# uploads}} at once", { n: slots })
+            : t("Takes no uploads")}
           <Jobs running={offDevices} />
         </Fact>
       </dl>
       <Warnings texts={host.problems} />
-      <table className="list compact" aria-label="Devices">
+      <table className="list compact" aria-label={t("Devices")}>
         <thead>
           <tr>
-            <th>Device</th>
-            <th>Name</th>
-            <th className="number">Memory</th>
-            <th>Job</th>
+            <th>{t("Device")}</th>
+            <th>{t("Name")}</th>
+            <th className="number">{t("Memory")}</th>
+            <th>{t("Job")}</th>
           </tr>
         </thead>
         <tbody>
