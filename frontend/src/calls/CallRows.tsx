@@ -1,14 +1,19 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useEffect, useEffectEvent, useRef } from "react";
 import { ANALYSED } from "../api/runs";
 import type { CallPair } from "../api/types";
 import { MetricCells } from "../grid/MetricCells";
 import { type MetricLayout, metricWidths } from "../grid/metrics";
 import { indentOf, NameCell } from "../grid/NameCell";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
+import { copyText } from "../ui/clipboard";
+import { useOpen } from "./opened";
 import { type CallSource, valuesOf } from "./source";
+import { isAbove, isSought, type Sought } from "./useSought";
 
 const keyOf = (pair: CallPair | null) => `${pair?.base?.id}/${pair?.candidate?.id}`;
 
@@ -27,12 +32,27 @@ interface LevelProps {
   source: CallSource;
   depth: number;
   layout: MetricLayout;
+  sought: Sought | undefined;
 }
+
+/** Every loaded row is drawn, so looking for a call must stop somewhere. */
+const MOST_ROWS_SEARCHED = 3000;
 
 export function CallRows({ parent, ...level }: LevelProps & { parent: CallPair | null }) {
   const calls = useCallLevel(level.source, parent);
   const pairs = calls.data?.pages.flatMap(({ items }) => items) ?? [];
   const remaining = (calls.data?.pages[0]?.total ?? 0) - pairs.length;
+  const { sought } = level;
+  const { fetchNextPage } = calls;
+  const isFurtherDown =
+    sought !== undefined &&
+    (!parent || isAbove(parent, sought)) &&
+    remaining > 0 &&
+    pairs.length < MOST_ROWS_SEARCHED &&
+    !pairs.some((pair) => isAbove(pair, sought) || isSought(pair, sought));
+  useEffect(() => {
+    if (isFurtherDown) void fetchNextPage({ cancelRefetch: false });
+  }, [isFurtherDown, pairs.length, fetchNextPage]);
   return (
     <>
       {pairs.map((pair) => (
@@ -45,12 +65,12 @@ export function CallRows({ parent, ...level }: LevelProps & { parent: CallPair |
             style={indentOf(level.depth + 1)}
             colSpan={metricWidths(level.layout).length + 1}
           >
-            {calls.error?.message ??
+            {(calls.error && fromServer(calls.error.message)) ??
               (calls.isFetching ? (
-                "Loading…"
+                t("Loading…")
               ) : (
                 <button className="link" onClick={() => void calls.fetchNextPage()}>
-                  Show more ({count(remaining)} left)
+                  {t("Show more ({remaining} left)", { remaining: count(remaining) })}
                 </button>
               ))}
           </td>
@@ -65,7 +85,7 @@ const AUTO_OPEN_DEPTH = 8;
 
 function CallRow({ pair, alone, ...level }: LevelProps & { pair: CallPair; alone: boolean }) {
   const url = useUrl();
-  const [open, setOpen] = useState(alone && level.depth < AUTO_OPEN_DEPTH);
+  const [open, setOpen] = useOpen(pair, alone && level.depth < AUTO_OPEN_DEPTH);
   const { base, candidate, status } = pair;
   const op = (base ?? candidate)!;
   const expanded = base?.has_children || candidate?.has_children ? open : undefined;
@@ -77,25 +97,46 @@ function CallRow({ pair, alone, ...level }: LevelProps & { pair: CallPair; alone
   };
   const select = () =>
     url.replace(selecting(null, { base_op: base?.id, candidate_op: candidate?.id }));
+  const selected =
+    url.number("base_op") === base?.id && url.number("candidate_op") === candidate?.id;
+
+  const element = useRef<HTMLTableRowElement>(null);
+  const [above, found] = [isAbove(pair, level.sought), isSought(pair, level.sought)];
+  const reveal = useEffectEvent(() => {
+    if (above) return setOpen(true);
+    // Another view may have named only one side's call, or another partner.
+    if (!selected) select();
+    element.current?.scrollIntoView({ block: "center" });
+  });
+  useEffect(() => {
+    if (above || found) reveal();
+  }, [above, found]);
+
   return (
     <>
       <tr
+        ref={element}
         tabIndex={0}
         aria-level={level.depth + 1}
         aria-expanded={expanded}
-        aria-selected={
-          url.number("base_op") === base?.id && url.number("candidate_op") === candidate?.id
-        }
+        aria-selected={selected}
         onClick={select}
-        onDoubleClick={() => setOpen(!open)}
+        onDoubleClick={() => expanded !== undefined && setOpen(!open)}
         onKeyDown={(event) => {
           const { key, currentTarget } = event;
-          const actions: Record<string, () => void> = {
+          if (event.altKey || event.ctrlKey || event.metaKey) return;
+          const rows = () => [
+            ...currentTarget.parentElement!.querySelectorAll<HTMLElement>("tr[tabindex]"),
+          ];
+          const actions: Record<string, () => unknown> = {
             Enter: select,
-            ArrowRight: () => setOpen(true),
-            ArrowLeft: () => setOpen(false),
+            ArrowRight: () => expanded === false && setOpen(true),
+            ArrowLeft: () => expanded && setOpen(false),
             ArrowDown: () => (currentTarget.nextElementSibling as HTMLElement | null)?.focus(),
             ArrowUp: () => (currentTarget.previousElementSibling as HTMLElement | null)?.focus(),
+            Home: () => rows()[0]?.focus(),
+            End: () => rows().at(-1)?.focus(),
+            c: () => copyText(op.name),
           };
           if (key in actions) event.preventDefault();
           actions[key]?.();

@@ -2,18 +2,25 @@ import type { ReactNode } from "react";
 import { Grid } from "../grid/Grid";
 import { MetricChooser } from "../grid/MetricChooser";
 import { recordedMetrics, useChosenMetrics } from "../grid/metrics";
+import { t } from "../i18n";
 import { Empty, Loaded } from "../ui/states";
 import { CallRows, useCallLevel } from "./CallRows";
 import { CALL_METRICS, type CallSource, valuesOf } from "./source";
+import { useSought } from "./useSought";
 
 const LABELS = [
-  { key: "name", label: "Call", description: "Single calls, in the order in which they began." },
+  {
+    key: "name",
+    label: t("Call"),
+    description: t("Single calls, in the order in which they began."),
+  },
 ];
 
 /** Call by call, unfolded. `children` are the step pickers. */
 export function CallsView({ source, children }: { source: CallSource; children: ReactNode }) {
   const top = useCallLevel(source, null);
   const pairs = top.data?.pages.flatMap(({ items }) => items) ?? [];
+  const sought = useSought(source, pairs);
   const paired = source.ranks.candidate !== undefined;
   const available = recordedMetrics(
     CALL_METRICS,
@@ -28,7 +35,7 @@ export function CallsView({ source, children }: { source: CallSource; children: 
       <div className="toolbar">
         {children}
         <span className="hint grow">
-          Single calls in time order. Select one for its thread, inputs, kernels and stack.
+          {t("Single calls in time order. Select one for its thread, inputs, kernels and stack.")}
         </span>
         <MetricChooser available={available} chosen={layout.metrics} />
       </div>
@@ -36,12 +43,18 @@ export function CallsView({ source, children }: { source: CallSource; children: 
         {() =>
           pairs.length ? (
             <div key={source.key} className="scroller">
-              <Grid role="treegrid" aria-label="Calls" labels={LABELS} layout={layout}>
-                <CallRows source={source} parent={null} depth={0} layout={layout} />
+              <Grid
+                role="treegrid"
+                name="calls"
+                aria-label={t("Calls")}
+                labels={LABELS}
+                layout={layout}
+              >
+                <CallRows source={source} parent={null} depth={0} sought={sought} layout={layout} />
               </Grid>
             </div>
           ) : (
-            <Empty title="No ops were recorded here" />
+            <Empty title={t("No ops were recorded here")} />
           )
         }
       </Loaded>

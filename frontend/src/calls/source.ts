@@ -1,6 +1,7 @@
 import type { RankChoice } from "../api/runs";
 import type { CallPair, Column, Op, Side } from "../api/types";
 import type { Values } from "../grid/metrics";
+import { t } from "../i18n";
 
 export const CALL_PAGE_SIZE = 100;
 
@@ -29,20 +30,20 @@ const metric = <Key extends keyof Op>(
 });
 
 export const CALL_METRICS = [
-  metric("host_us", "Host time", "us", "The duration of this call on the host."),
-  metric("host_self_us", "Host self", "us", "Time on the host, less its children."),
+  metric("host_us", t("Host time"), "us", t("The duration of this call on the host.")),
+  metric("host_self_us", t("Host self"), "us", t("Time on the host, less its children.")),
   metric(
     "device_us",
-    "Device time",
+    t("Device time"),
     "us",
-    "The durations of the kernels and copies launched in it and below.",
+    t("The durations of the kernels and copies launched in it and below."),
   ),
-  metric("kernel_count", "Kernels", "count", "The kernels launched in it and below."),
+  metric("kernel_count", t("Kernels"), "count", t("The kernels launched in it and below.")),
   metric(
     "allocated_bytes",
-    "Allocated",
+    t("Allocated"),
     "bytes",
-    "Bytes allocated in it and below, ignoring frees.",
+    t("Bytes allocated in it and below, ignoring frees."),
   ),
 ];
 

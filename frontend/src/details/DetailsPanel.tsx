@@ -1,4 +1,7 @@
 import type { ReactNode } from "react";
+import { t } from "../i18n";
+import { useShortcuts } from "../lib/keys";
+import { copyText } from "../ui/clipboard";
 import { IconButton } from "../ui/Icon";
 
 interface DetailsPanelProps {
@@ -9,23 +12,23 @@ interface DetailsPanelProps {
 }
 
 export function DetailsPanel({ name = "", path, onClose, children }: DetailsPanelProps) {
+  const copy = () => name !== "" && void copyText(name);
+  useShortcuts({
+    Escape: onClose,
+    c: copy,
+    // Marked text is the browser's to copy.
+    "Mod+c": () => !getSelection()?.toString() && copy(),
+  });
   return (
-    <aside className="details" aria-label="Details">
+    <aside className="details" aria-label={t("Details")}>
       <header className="row">
         {path}
         <h2 className="ellipsis" title={name}>
-          {name || "Details"}
+          {name || t("Details")}
         </h2>
-        {/* Browsers offer the clipboard only on HTTPS and on localhost. */}
-        {name && isSecureContext && (
-          <IconButton
-            icon="copy"
-            label="Copy the name"
-            onClick={() => void navigator.clipboard.writeText(name)}
-          />
-        )}
+        {name && <IconButton icon="copy" label={t("Copy the name")} onClick={copy} />}
         <span className="grow" />
-        <IconButton icon="close" label="Close the details" onClick={onClose} />
+        <IconButton icon="close" label={t("Close the details")} onClick={onClose} />
       </header>
       <div className="details-body">{children}</div>
     </aside>

@@ -1,5 +1,6 @@
 import type { Evidence, Side } from "../api/types";
-import { count, duration, plural } from "../lib/format";
+import { t } from "../i18n";
+import { count, duration } from "../lib/format";
 import { shortModule } from "../lib/names";
 import { Fact, SideBySide, StackFact } from "./parts";
 
@@ -33,8 +34,8 @@ function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }
   const entry = (shared: boolean | undefined) => (shared === false ? "entry differs" : "entry");
   return (
     <dl className="facts">
-      <Fact label="Calls">{count(own.calls)}</Fact>
-      <Fact label="Inputs">
+      <Fact label={t("Calls")}>{count(own.calls)}</Fact>
+      <Fact label={t("Inputs")}>
         {own.inputs.map(({ shapes, dtypes, calls }, index) => (
           <div
             key={index}
@@ -42,25 +43,25 @@ function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }
               other?.inputs.some((use) => use.shapes === shapes && use.dtypes === dtypes),
             )}
           >
-            <code title={shapes}>{shapes || "no tensors"}</code>
+            <code title={shapes}>{shapes || t("no tensors")}</code>
             <span className="hint">
               {dtypes && `${dtypes} · `}
-              {plural(calls, "call")}
+              {t("{n, plural, one {# call} other {# calls}}", { n: calls })}
             </span>
           </div>
         ))}
       </Fact>
-      <Fact label="Kernels">
+      <Fact label={t("Kernels")}>
         {own.kernels.map(({ name, full_name, calls, device_us }, index) => (
           <div key={index} className={entry(other?.kernels.some((use) => use.name === name))}>
             <code title={full_name}>{name}</code>
             <span className="hint">
-              {duration(device_us)} · {plural(calls, "call")}
+              {duration(device_us)} · {t("{n, plural, one {# call} other {# calls}}", { n: calls })}
             </span>
           </div>
         ))}
       </Fact>
-      <Fact label="Modules">
+      <Fact label={t("Modules")}>
         {own.modules.map((path) => (
           <div key={path} className="entry">
             <code title={path}>{shortModule(path, 3)}</code>

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Side } from "../api/types";
-import { plural } from "../lib/format";
+import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
 
 export function SideLabel({ side }: { side: Side }) {
@@ -21,7 +21,7 @@ export function SideBySide({
       {SIDES.map((side) => (
         <div key={side} role="group" aria-label={SIDE_LABELS[side]}>
           <SideLabel side={side} />
-          {children(side) ?? <p className="hint">Not in this run.</p>}
+          {children(side) ?? <p className="hint">{t("Not in this run.")}</p>}
         </div>
       ))}
     </div>
@@ -43,9 +43,11 @@ export function Fact({ label, children }: { label: string; children: ReactNode }
 export function StackFact({ frames }: { frames: string[] }) {
   if (!frames.length) return null;
   return (
-    <Fact label="Stack">
+    <Fact label={t("Stack")}>
       <details>
-        <summary>{plural(frames.length, "frame")}, outermost first</summary>
+        <summary>
+          {t("{n, plural, one {# frame} other {# frames}}, outermost first", { n: frames.length })}
+        </summary>
         <pre>{frames.join("\n")}</pre>
       </details>
     </Fact>

@@ -5,13 +5,17 @@ import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { Term } from "../ui/figures";
 import { SortHeader } from "../ui/SortHeader";
+import { ColumnResizer } from "./ColumnResizer";
 import { type MetricLayout, metricWidths } from "./metrics";
 import { nextDeltaSorting, toggled } from "./sorting";
+import { useColumnWidths } from "./widths";
 
 const FIRST_LABEL_WIDTH = 300;
 const labelWidth = (key: string) => (key === "shapes" || key === "module" ? 240 : 140);
 
 interface GridProps extends ComponentProps<"table"> {
+  /** What its column widths are remembered under. */
+  name?: string;
   labels: Pick<Column, "key" | "label" | "description">[];
   layout: MetricLayout;
   /** More width for what stands beside the first label. */
@@ -22,6 +26,7 @@ interface GridProps extends ComponentProps<"table"> {
 
 /** The frame that the tree, the calls and the tables share. `children` are its rows. */
 export function Grid({
+  name = "grid",
   labels,
   layout,
   extraWidth = 0,
@@ -32,17 +37,26 @@ export function Grid({
 }: GridProps) {
   const { metrics, paired } = layout;
   const widths = metricWidths(layout);
-  const fixedWidths = [...labels.slice(1).map(({ key }) => labelWidth(key)), ...widths];
-  const minWidth = fixedWidths.reduce((sum, width) => sum + width, FIRST_LABEL_WIDTH + extraWidth);
+  const [chosen, resize] = useColumnWidths(name);
+  // The first column takes the room that is left, until the reader gives it a width.
+  const labelWidths = labels.map(
+    ({ key }, index) => chosen[key] ?? (index ? labelWidth(key) : undefined),
+  );
+  const firstWidth = labelWidths[0];
+  const fixedWidths = [...labelWidths.slice(1), ...widths];
+  const minWidth = fixedWidths.reduce<number>(
+    (sum, width = 0) => sum + width,
+    firstWidth ?? FIRST_LABEL_WIDTH + extraWidth,
+  );
   const sortable = (sort: string, first: Sorting["order"] = "desc") => ({
     order: sorting.sort === sort ? sorting.order : undefined,
     onSort: onSort && (() => onSort(toggled(sorting, sort, first))),
   });
   return (
-    <table className="grid" style={{ minWidth }} {...table}>
+    <table className="grid" style={{ minWidth, width: firstWidth && minWidth }} {...table}>
       <colgroup>
         {labels.map(({ key }, index) => (
-          <col key={key} style={index ? { width: labelWidth(key) } : undefined} />
+          <col key={key} style={{ width: labelWidths[index] }} />
         ))}
         {widths.map((width, index) => (
           <col key={index} style={{ width }} />
@@ -56,6 +70,12 @@ export function Grid({
               className={index ? undefined : "pinned"}
               rowSpan={paired ? 2 : 1}
               tip={fromServer(description)}
+              edge={
+                <ColumnResizer
+                  column={fromServer(label)}
+                  onResize={(width) => resize(key, width)}
+                />
+              }
               {...sortable(key, "asc")}
             >
               {fromServer(label)}

@@ -1,14 +1,15 @@
 import type { ReactNode } from "react";
 import type { RowStatus, TreeRow } from "../api/types";
+import { t } from "../i18n";
 import { shortOp } from "../lib/names";
 import { Icon } from "../ui/Icon";
 
 const INDENT = 14;
-const KINDS: Partial<Record<TreeRow["kind"], string>> = {
-  kernel: "A kernel on the device.",
-  collective: "A communication kernel.",
-  copy: "A copy or memset on the device.",
-  bucket: "Work that no recorded op launched.",
+const KINDS: Partial<Record<TreeRow["kind"], { label: string; tip: string }>> = {
+  kernel: { label: t("kernel"), tip: t("A kernel on the device.") },
+  collective: { label: t("collective"), tip: t("A communication kernel.") },
+  copy: { label: t("copy"), tip: t("A copy or memset on the device.") },
+  bucket: { label: t("bucket"), tip: t("Work that no recorded op launched.") },
 };
 
 export const indentOf = (depth: number) => ({ paddingLeft: 6 + depth * INDENT });
@@ -18,9 +19,9 @@ export function StatusBadge({ status }: { status: RowStatus }) {
   return (
     <span
       className={`badge ${status}`}
-      data-tip={`Only the ${status === "added" ? "candidate" : "base"} has it.`}
+      data-tip={status === "added" ? t("Only the candidate has it.") : t("Only the base has it.")}
     >
-      {status}
+      {status === "added" ? t("added") : t("removed")}
     </span>
   );
 }
@@ -45,6 +46,7 @@ export function NameCell({
   children,
 }: NameCellProps) {
   const name = row.candidate_name ? `${row.name} → ${row.candidate_name}` : row.name;
+  const kind = KINDS[row.kind];
   return (
     <td className="pinned" style={indentOf(depth)}>
       <div className="name-cell">
@@ -55,7 +57,7 @@ export function NameCell({
             className="twisty"
             tabIndex={keyboardHandled ? -1 : 0}
             aria-expanded={expanded}
-            aria-label={expanded ? "Collapse" : "Expand"}
+            aria-label={expanded ? t("Collapse") : t("Expand")}
             onClick={(event) => {
               event.stopPropagation();
               onToggle();
@@ -65,9 +67,9 @@ export function NameCell({
             <Icon name="chevron" />
           </button>
         )}
-        {KINDS[row.kind] && (
-          <span className="badge kind" data-tip={KINDS[row.kind]}>
-            {row.kind}
+        {kind && (
+          <span className="badge kind" data-tip={kind.tip}>
+            {kind.label}
           </span>
         )}
         <span className="ellipsis name" title={name}>

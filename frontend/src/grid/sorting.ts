@@ -5,7 +5,7 @@ export function useSorting(): [Sorting, (sorting: Sorting) => void] {
   const url = useUrl();
   return [
     { sort: url.text("sort"), order: url.text("order") === "asc" ? "asc" : "desc" },
-    ({ sort, order }) => url.replace({ sort, order: order === "asc" ? order : null, page: null }),
+    ({ sort, order }) => url.push({ sort, order: order === "asc" ? order : null, page: null }),
   ];
 }
 

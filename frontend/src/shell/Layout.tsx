@@ -4,10 +4,13 @@ import { AccountMenu } from "../auth/AccountMenu";
 import { useAccess } from "../auth/session";
 import { t } from "../i18n";
 import { language, switchLanguage } from "../i18n/language";
+import { useShortcuts } from "../lib/keys";
 import { IconButton } from "../ui/Icon";
+import { Toast } from "../ui/Toast";
 import { Tooltips } from "../ui/Tooltips";
 import { UploadButtons } from "../upload/UploadButtons";
 import { UploadProvider } from "../upload/UploadProvider";
+import { ShortcutsButton } from "./ShortcutsButton";
 import { toggleTheme } from "./theme";
 
 const SECTIONS = [
@@ -19,7 +22,15 @@ const SECTIONS = [
   { to: "/workers", label: t("Workers") },
 ];
 
+function focusSearch() {
+  const search = document.querySelector<HTMLInputElement>("main input[type=search]");
+  search?.focus();
+  search?.select();
+  return search !== null;
+}
+
 export function Layout() {
+  useShortcuts({ "/": focusSearch, "Mod+f": focusSearch });
   const { pathname } = useLocation();
   const { hasTokens } = useAccess();
   useEffect(() => {
@@ -27,6 +38,16 @@ export function Layout() {
   }, [pathname]);
   return (
     <UploadProvider>
+      <a
+        className="button skip-link"
+        href="#main"
+        onClick={(event) => {
+          event.preventDefault(); // keeps the address and the history as they are
+          document.getElementById("main")?.focus();
+        }}
+      >
+        {t("Skip to the content")}
+      </a>
       <header className="top-bar">
         <Link to="/" className="brand">
           <img src="/favicon.svg" alt="" width={22} height={22} />
@@ -43,6 +64,7 @@ export function Layout() {
         </nav>
         <UploadButtons />
         <AccountMenu />
+        <ShortcutsButton />
         {/* Named in the language that it leads to, for those who cannot read this one. */}
         <button
           className="icon-button language"
@@ -53,10 +75,11 @@ export function Layout() {
         </button>
         <IconButton icon="theme" label={t("Switch theme")} onClick={toggleTheme} />
       </header>
-      <main key={pathname} className="stack">
+      <main key={pathname} id="main" tabIndex={-1} className="stack">
         <Outlet />
       </main>
       <Tooltips />
+      <Toast />
     </UploadProvider>
   );
 }

@@ -6,18 +6,25 @@ import { MetricChooser } from "../grid/MetricChooser";
 import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { StatusBadge } from "../grid/NameCell";
 import { useSorting } from "../grid/sorting";
+import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { MISSING } from "../lib/format";
 import { shortOp } from "../lib/names";
 import { useUrl } from "../lib/url";
+import { copyText } from "../ui/clipboard";
 import { SearchBox } from "../ui/fields";
+import { IconButton } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
+import { ShowInTree } from "./ShowInTree";
 
 const PAGE_SIZE = 100;
 /** About as many metrics as fit beside the names at 1280 px. */
 const FITTING_METRICS = { paired: 4, single: 8 };
 const LESSER_METRIC = /(min|max)_us$/;
+/** The other labels come from the profile. */
+const WORDED_BY_SERVER = ["class", "pass", "finding"];
+const NOT_IN_TREE = "api_calls";
 
 interface FlatTableProps {
   subject: Subject;
@@ -54,7 +61,8 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
     <section className={fills ? "card workspace" : "card"}>
       <div className="toolbar">
         <SearchBox
-          label="Filter rows"
+          label={t("Filter rows")}
+          matches={table.isPlaceholderData ? undefined : table.data?.total}
           value={search}
           onChange={(text) => url.replace({ search: text, page: null })}
         />
@@ -67,6 +75,7 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
             {items.length ? (
               <div key={page.offset} className="scroller" aria-busy={table.isPlaceholderData}>
                 <Grid
+                  name={name}
                   aria-label={fromServer(page.title)}
                   labels={labels}
                   layout={layout}
@@ -82,10 +91,28 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
                               className={key === "module" ? "ellipsis keep-end" : "ellipsis"}
                               title={(!place && row.labels.full_name) || row.labels[key]}
                             >
-                              <bdi>{shortOp(row.labels[key] || MISSING)}</bdi>
+                              <bdi>
+                                {(WORDED_BY_SERVER.includes(key) ? fromServer : shortOp)(
+                                  row.labels[key] || MISSING,
+                                )}
+                              </bdi>
                             </span>
                             {!place && <StatusBadge status={row.status} />}
                           </div>
+                          {key === "name" && row.labels.name && (
+                            <span className="row-actions">
+                              <IconButton
+                                icon="copy"
+                                label={t("Copy the name")}
+                                onClick={() =>
+                                  void copyText(row.labels.full_name || row.labels.name!)
+                                }
+                              />
+                              {name !== NOT_IN_TREE && (
+                                <ShowInTree subject={subject} name={row.labels.name} />
+                              )}
+                            </span>
+                          )}
                         </td>
                       ))}
                       <MetricCells layout={layout} row={row} bars={bars} />
@@ -94,9 +121,9 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
                 </Grid>
               </div>
             ) : (
-              <Empty title={search ? "No row matches the filter" : "No rows"}>
+              <Empty title={search ? t("No row matches the filter") : t("No rows")}>
                 {!search &&
-                  "Nothing of this kind happened, or the profiler was not set to record it."}
+                  t("Nothing of this kind happened, or the profiler was not set to record it.")}
               </Empty>
             )}
             <Pager page={page} />

@@ -6,7 +6,9 @@ import { Grid } from "../grid/Grid";
 import { MetricCells } from "../grid/MetricCells";
 import { type Bars, type MetricLayout, metricWidths } from "../grid/metrics";
 import { indentOf, NameCell } from "../grid/NameCell";
+import { t } from "../i18n";
 import { count } from "../lib/format";
+import { useShortcuts } from "../lib/keys";
 import { onlySide, OpTestsContext } from "../optest/context";
 import { LatestTests } from "../optest/LatestTests";
 import { actionFor } from "./lines";
@@ -19,11 +21,11 @@ const TEST_BADGE_WIDTH = 80;
 const LABELS = [
   {
     key: "name",
-    label: "Name",
-    description: "Calls of one name under one parent are folded into a row.",
+    label: t("Name"),
+    description: t("Calls of one name under one parent are folded into a row."),
   },
 ];
-const WRAPPER_TIP = "Only one side has this level, so its children are listed beside it.";
+const WRAPPER_TIP = t("Only one side has this level, so its children are listed beside it.");
 
 interface TreeGridProps {
   tree: Tree;
@@ -79,8 +81,11 @@ export function TreeGrid({
     element.scrollTop = isJump ? top - element.clientHeight / 2 : nearest;
   }, [selectedIndex, target, firstRowTop, headerHeight]);
 
+  const isParent = Boolean(lines[selectedIndex]?.row?.child_count);
+  useShortcuts({ "*": () => isParent && tree.expandAll(selected!) });
+
   function onKeyDown(event: KeyboardEvent) {
-    if (event.key === "Escape") return onSelect(null);
+    if (event.defaultPrevented || event.altKey || event.metaKey) return;
     if (event.key === "Enter" && event.target !== event.currentTarget) return;
     const action = actionFor(event.key, lines, selected);
     if (!action) return;
@@ -95,7 +100,8 @@ export function TreeGrid({
     <div className="scroller" ref={scroller}>
       <Grid
         role="treegrid"
-        aria-label="Op tree"
+        name="tree"
+        aria-label={t("Op tree")}
         tabIndex={0}
         aria-activedescendant={selectedIndex < 0 ? undefined : `row-${selected}`}
         onKeyDown={onKeyDown}
@@ -106,7 +112,7 @@ export function TreeGrid({
         onSort={onSort}
       >
         <tr className="total">
-          <td className="pinned">Total</td>
+          <td className="pinned">{t("Total")}</td>
           <MetricCells layout={layout} row={total} />
         </tr>
         {spacer(visible[0]?.index ?? 0)}
@@ -118,10 +124,10 @@ export function TreeGrid({
                 <td className="pinned rest" style={indentOf(line.depth + 1)}>
                   {line.remaining ? (
                     <button className="link" onClick={() => tree.showMore(line.parent)}>
-                      Show more ({count(line.remaining)} left)
+                      {t("Show more ({remaining} left)", { remaining: count(line.remaining) })}
                     </button>
                   ) : (
-                    "Loading…"
+                    t("Loading…")
                   )}
                 </td>
                 <td colSpan={metricWidths(layout).length} />
@@ -150,7 +156,7 @@ export function TreeGrid({
               >
                 {row.wrapper && (
                   <span className="badge" data-tip={WRAPPER_TIP}>
-                    wrapper
+                    {t("wrapper")}
                   </span>
                 )}
                 <LatestTests

@@ -1,6 +1,7 @@
 import { useQueryClient, type UseQueryResult } from "@tanstack/react-query";
 import { type Subject, treeSearchQuery } from "../api/views";
-import { count, plural } from "../lib/format";
+import { t } from "../i18n";
+import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
 import { IconButton } from "../ui/Icon";
@@ -35,7 +36,7 @@ export function TreeSearch({ subject, matches, selected, onSelect }: TreeSearchP
   return (
     <>
       <SearchBox
-        label="Search ops and kernels"
+        label={t("Search ops and kernels")}
         value={url.text("search") ?? ""}
         onChange={(text) => void search(text)}
         onEnter={advance}
@@ -44,20 +45,20 @@ export function TreeSearch({ subject, matches, selected, onSelect }: TreeSearchP
         <>
           <IconButton
             icon="up"
-            label="Previous match"
+            label={t("Previous match")}
             disabled={!total}
             onClick={() => advance(true)}
           />
           <IconButton
             icon="down"
-            label="Next match"
+            label={t("Next match")}
             disabled={!total}
             onClick={() => advance(false)}
           />
           <span className="hint" role="status">
             {position < 0
-              ? plural(total, "match", "matches")
-              : `${position + 1} of ${count(total)}`}
+              ? t("{n, plural, one {# match} other {# matches}}", { n: total })
+              : t("{position} of {total}", { position: count(position + 1), total: count(total) })}
           </span>
         </>
       )}

@@ -3,6 +3,7 @@ import { type Subject, TREE_ROOT, treePageQuery, treeSearchQuery } from "../api/
 import { MetricChooser } from "../grid/MetricChooser";
 import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { useSorting } from "../grid/sorting";
+import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { useSelection } from "../selection/address";
 import { Empty, Failure, Loaded } from "../ui/states";
@@ -13,7 +14,7 @@ import { useTree } from "./useTree";
 const PAIRED_METRICS = ["wall_us", "device_us", "host_us", "calls", "allocated_bytes"];
 const RECORDED_ORDER = "order";
 
-/** Other ranks, steps or names give other rows, so the tree then starts afresh. */
+/** Other ranks, steps or names give other rows, so the path to the selection is found again. */
 export function TreeView({ subject }: { subject: Subject }) {
   return <SubjectTree key={JSON.stringify(subject)} subject={subject} />;
 }
@@ -52,7 +53,7 @@ function SubjectTree({ subject }: { subject: Subject }) {
               onSort({ sort: inRecordedOrder ? undefined : RECORDED_ORDER, order: "desc" })
             }
           />
-          Execution order
+          {t("Execution order")}
         </label>
         <button
           onClick={() => {
@@ -60,7 +61,7 @@ function SubjectTree({ subject }: { subject: Subject }) {
             tree.collapseAll();
           }}
         >
-          Collapse all
+          {t("Collapse all")}
         </button>
         <MetricChooser available={available} chosen={layout.metrics} />
       </div>
@@ -80,7 +81,7 @@ function SubjectTree({ subject }: { subject: Subject }) {
               matched={new Set(matches.data?.items.map(({ id }) => id))}
             />
           ) : (
-            <Empty title="No ops or kernels ran in these steps" />
+            <Empty title={t("No ops or kernels ran in these steps")} />
           )
         }
       </Loaded>

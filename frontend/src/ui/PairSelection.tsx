@@ -1,9 +1,12 @@
 import { Link } from "react-router";
 import { SideLabel } from "../details/parts";
+import { t } from "../i18n";
 import { IconButton } from "./Icon";
 
+const TICK_ANOTHER = { snapshot: t("Tick another snapshot"), suite: t("Tick another suite") };
+
 interface PairSelectionProps<Item> {
-  noun: string;
+  noun: keyof typeof TICK_ANOTHER;
   /** The base, then the candidate. */
   ticked: Item[];
   pathOf: (base: number, candidate: number) => string;
@@ -20,22 +23,26 @@ export function PairSelection<Item extends { id: number; name: string }>({
   const [base, candidate] = ticked;
   if (!base) return null;
   return (
-    <section className="selection-bar" aria-label="Selection">
+    <section className="selection-bar" aria-label={t("Selection")}>
       <SideLabel side="base" />
       <span className="ellipsis">{base.name}</span>
-      <IconButton icon="swap" label="Swap sides" onClick={() => onChange(ticked.toReversed())} />
+      <IconButton
+        icon="swap"
+        label={t("Swap sides")}
+        onClick={() => onChange(ticked.toReversed())}
+      />
       <SideLabel side="candidate" />
       <span className="grow ellipsis">
-        {candidate?.name ?? <span className="hint">Tick another {noun}</span>}
+        {candidate?.name ?? <span className="hint">{TICK_ANOTHER[noun]}</span>}
       </span>
-      <button onClick={() => onChange([])}>Clear</button>
+      <button onClick={() => onChange([])}>{t("Clear")}</button>
       {candidate ? (
         <Link className="button primary" to={pathOf(base.id, candidate.id)}>
-          Compare
+          {t("Compare")}
         </Link>
       ) : (
         <button className="primary" disabled>
-          Compare
+          {t("Compare")}
         </button>
       )}
     </section>

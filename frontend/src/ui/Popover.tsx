@@ -13,7 +13,16 @@ export function Popover({ label, children }: { label: ReactNode; children: React
     return () => removeEventListener("pointerdown", closeIfOutside);
   }, []);
   return (
-    <div className="popover" ref={root} onKeyDown={({ key }) => key === "Escape" && setOpen(false)}>
+    <div
+      className="popover"
+      ref={root}
+      onKeyDown={(event) => {
+        if (event.key !== "Escape" || !open) return;
+        event.preventDefault(); // keeps the selection
+        setOpen(false);
+        root.current?.querySelector("button")?.focus();
+      }}
+    >
       <button aria-expanded={open} onClick={() => setOpen(!open)}>
         {label}
         <Icon name="down" />

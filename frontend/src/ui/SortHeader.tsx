@@ -10,10 +10,12 @@ interface SortHeaderProps {
   name?: string;
   className?: string;
   rowSpan?: number;
+  /** Stands at the cell's edge, outside the button. */
+  edge?: ReactNode;
   children: ReactNode;
 }
 
-export function SortHeader({ order, onSort, tip, name, children, ...cell }: SortHeaderProps) {
+export function SortHeader({ order, onSort, tip, name, edge, children, ...cell }: SortHeaderProps) {
   return (
     <th scope="col" aria-sort={order && (order === "asc" ? "ascending" : "descending")} {...cell}>
       {onSort ? (
@@ -24,6 +26,7 @@ export function SortHeader({ order, onSort, tip, name, children, ...cell }: Sort
       ) : (
         <span data-tip={tip}>{children}</span>
       )}
+      {edge}
     </th>
   );
 }

@@ -52,16 +52,19 @@ export function NumberSelect({ label, owner, options, value, onChange, name }: N
 }
 
 const TYPING_PAUSE_MS = 220;
+export const LONGEST_SEARCH = 500;
 
 interface SearchBoxProps {
   label: string;
   value: string;
   onChange: (value: string) => void;
   onEnter?: (backwards: boolean) => void;
+  /** How many things `value` found, shown beside the box. */
+  matches?: number;
 }
 
 /** Reports its text once typing pauses. */
-export function SearchBox({ label, value, onChange, onEnter }: SearchBoxProps) {
+export function SearchBox({ label, value, onChange, onEnter, matches }: SearchBoxProps) {
   const [draft, setDraft] = useState<string | null>(null);
   const timer = useRef<number>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
@@ -71,25 +74,39 @@ export function SearchBox({ label, value, onChange, onEnter }: SearchBoxProps) {
     setDraft(null);
   };
   return (
-    <label className="search">
-      <Icon name="search" />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        maxLength={500}
-        value={draft ?? value}
-        onChange={({ target: { value: text } }) => {
-          setDraft(text);
-          clearTimeout(timer.current);
-          timer.current = setTimeout(() => report(text), TYPING_PAUSE_MS);
-        }}
-        onKeyDown={({ key, shiftKey }) => {
-          if (key !== "Enter") return;
-          if (draft === null) onEnter?.(shiftKey);
-          else report(draft);
-        }}
-      />
-    </label>
+    <>
+      <label className="search">
+        <Icon name="search" />
+        <input
+          type="search"
+          aria-label={label}
+          placeholder={label}
+          maxLength={LONGEST_SEARCH}
+          value={draft ?? value}
+          onChange={({ target: { value: text } }) => {
+            setDraft(text);
+            clearTimeout(timer.current);
+            timer.current = setTimeout(() => report(text), TYPING_PAUSE_MS);
+          }}
+          onKeyDown={(event) => {
+            const { key, shiftKey, currentTarget, nativeEvent } = event;
+            // An input method, as for Chinese, uses both keys itself.
+            if (nativeEvent.isComposing) return;
+            if (key === "Escape" && currentTarget.value) {
+              event.preventDefault();
+              report("");
+            } else if (key === "Escape") currentTarget.blur();
+            if (key !== "Enter") return;
+            if (draft === null) onEnter?.(shiftKey);
+            else report(draft);
+          }}
+        />
+      </label>
+      {value.trim() && matches !== undefined && (
+        <span className="hint match-count" role="status">
+          {t("{n, plural, one {# match} other {# matches}}", { n: matches })}
+        </span>
+      )}
+    </>
   );
 }
