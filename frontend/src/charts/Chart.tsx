@@ -2,6 +2,7 @@ import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import type { PlotlyHTMLElement } from "plotly.js";
 import type { Figure } from "../api/types";
+import { t } from "../i18n";
 import { useTheme } from "../shell/theme";
 import { Empty, Loaded } from "../ui/states";
 import { draw, loadPlotly, markX, type Plotly } from "./plotly";
@@ -37,7 +38,7 @@ export function Chart({ figure, whenEmpty, ...interaction }: ChartProps) {
               {(plotly) => <Plot plotly={plotly} figure={data} {...interaction} />}
             </Loaded>
           ) : (
-            <Empty title="Nothing recorded">{whenEmpty}</Empty>
+            <Empty title={t("Nothing recorded")}>{whenEmpty}</Empty>
           )
         }
       </Loaded>

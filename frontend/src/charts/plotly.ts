@@ -1,6 +1,9 @@
 import type * as PlotlyModule from "plotly.js";
 import type { Figure } from "../api/types";
+import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import type { Theme } from "../shell/theme";
+import { translated } from "./labels";
 
 export type Plotly = typeof PlotlyModule;
 
@@ -10,12 +13,24 @@ export function loadPlotly(): Promise<Plotly> {
     const script = document.createElement("script");
     script.src = "/vendor/plotly.min.js";
     script.onload = () => resolve((window as unknown as { Plotly: Plotly }).Plotly);
-    script.onerror = () => reject(new Error("The chart library could not be loaded."));
+    script.onerror = () => reject(new Error(t("The chart library could not be loaded.")));
     document.head.append(script);
   });
 }
 
+/** The tips of Plotly's buttons, under its own English words. */
+const dictionary = {
+  Zoom: t("Drag to zoom"),
+  Pan: t("Drag to pan"),
+  "Reset axes": t("Reset axes"),
+  "Download plot as a PNG": t("Download plot as a PNG"),
+  "Double-click to zoom back out": t("Double-click to zoom back out"),
+  "Double-click on legend to isolate one trace": t("Double-click on legend to isolate one trace"),
+};
+
 const CONFIG = {
+  locale: "page",
+  locales: { page: { dictionary } },
   showSendToCloud: false,
   displaylogo: false,
   responsive: true,
@@ -23,8 +38,8 @@ const CONFIG = {
 } as Partial<PlotlyModule.Config>;
 
 export function draw(plotly: Plotly, element: HTMLElement, figure: Figure, theme: Theme) {
-  // Plotly writes into what it is given, and the figure belongs to the query cache.
-  const { data, layout } = structuredClone(figure);
+  // A copy: Plotly writes into what it is given, and the figure belongs to the query cache.
+  const { data, layout } = translated(figure, fromServer);
   const color = theme === "dark" ? "#a3abbb" : "#586174";
   const font = { color, size: 12, family: getComputedStyle(element).fontFamily };
   const modebar = { bgcolor: "rgba(0,0,0,0)", color, activecolor: color };
