@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 # More than the cores of a small machine, since many tests wait on other processes.
-WORKERS ?= 4
+WORKERS ?= 3
 
 VENV := .venv
 BIN := $(VENV)/bin
@@ -19,10 +19,10 @@ STATIC := backend/opdiff/static/index.html
 # Folders are listed too, so that deleting a source file causes a rebuild.
 FRONTEND_SOURCES := $(shell find frontend -mindepth 1 -name node_modules -prune -o -print)
 
-.PHONY: help run test lint format frontend api-types check-api-types wheel pins
+.PHONY: help run test lint lint-python lint-frontend format frontend api-types check-api-types wheel pins
 .DELETE_ON_ERROR:
-# The set-up steps share one virtual environment.
-.NOTPARALLEL:
+# Without cached bytecode, every process of the tests would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-10s %s\n", $$1, $$2 }'
@@ -31,16 +31,19 @@ run: $(RUNTIME) $(STATIC) ## Serve the dashboard with an example (ARGS="--port 8
 	$(BIN)/opdiff serve --demo $(ARGS)
 
 test: $(TORCH) $(STATIC) ## Run the Python, browser and frontend tests (ARGS go to pytest)
-	@scripts/ensure-chromium $(BIN)/python
-	@$(BIN)/python -m compileall -q backend # the tests start hundreds of processes
-	$(BIN)/pytest -n $(WORKERS) $(ARGS)
+	@command -v chromium-headless-shell > /dev/null || scripts/ensure-chromium $(BIN)/python
+	$(BIN)/pytest -n $(WORKERS) --no-loadscope-reorder $(ARGS)
 	npm --prefix frontend test
 
-lint: $(TORCH) $(NODE_MODULES) check-api-types ## Run the linters and type checkers
+lint: lint-python lint-frontend check-api-types ## Run the linters and type checkers
+
+lint-python: $(TORCH)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-frontend: $(NODE_MODULES)
 	npm --prefix frontend run lint
 	npm --prefix frontend run typecheck
 
@@ -59,7 +62,7 @@ GENERATE_TYPES = tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \
 api-types: $(RUNTIME) $(NODE_MODULES) ## Regenerate the frontend's types from the OpenAPI schema
 	@$(GENERATE_TYPES) && mkdir -p $(dir $(SCHEMA)) && cp "$$tmp/schema.d.ts" $(SCHEMA)
 
-check-api-types: $(RUNTIME) $(NODE_MODULES)
+check-api-types: $(DEV) $(NODE_MODULES)
 	@$(GENERATE_TYPES) && { diff -u $(SCHEMA) "$$tmp/schema.d.ts" \
 		|| { echo "$(SCHEMA) is out of date: run 'make api-types'." >&2; exit 1; }; }
 
@@ -70,9 +73,10 @@ COMPILE = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-vers
 	--custom-compile-command "make pins" $(ARGS)
 
 pins: $(DEV) ## Bring requirements/ in line with pyproject.toml (ARGS=--upgrade)
-	$(COMPILE) -o requirements/runtime.txt
+	$(COMPILE) --constraint requirements/constraints.txt -o requirements/runtime.txt
 	$(COMPILE) --extra dev --constraint requirements/runtime.txt -o requirements/dev.txt
 
+# Each install waits for the one before, so that `make -j` never runs two at once.
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "opdiff needs Python 3.11 or newer: name one with PYTHON=..." >&2; exit 1; }
@@ -83,7 +87,7 @@ $(RUNTIME): pyproject.toml requirements/runtime.txt | $(VENV)/pyvenv.cfg
 	@touch $@
 
 $(DEV): requirements/dev.txt | $(RUNTIME)
-	$(PIP) -r requirements/dev.txt
+	$(PIP) --no-deps -r requirements/dev.txt
 	@touch $@
 
 $(TORCH): requirements/torch.txt | $(DEV)
