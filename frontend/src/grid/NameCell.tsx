@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { RowStatus, TreeRow } from "../api/types";
 import { t } from "../i18n";
+import { fromServer } from "../i18n/server";
 import { shortOp } from "../lib/names";
 import { Icon } from "../ui/Icon";
 
@@ -73,7 +74,7 @@ export function NameCell({
           </span>
         )}
         <span className="ellipsis name" title={name}>
-          {shortOp(name)}
+          {row.kind === "bucket" ? fromServer(name) : shortOp(name)}
         </span>
         <StatusBadge status={row.status} />
         {children}

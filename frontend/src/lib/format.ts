@@ -50,9 +50,6 @@ export const percent = (value: Value, signed = false) =>
 export const quantity = (value: Value, unit: Unit, signed = false) =>
   (unit === "us" ? duration : unit === "bytes" ? size : count)(value, signed);
 
-export const plural = (amount: number, noun: string, nouns = `${noun}s`) =>
-  `${count(amount)} ${amount === 1 ? noun : nouns}`;
-
 export const dateTime = (iso: string) =>
   new Date(iso).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 

@@ -30,7 +30,7 @@ export async function pathTo(
   );
 }
 
-/** The first row of each level, which under the default sorting is the heaviest. */
+/** The first row of each level, the heaviest by default, passing over buckets that hold nothing. */
 export async function firstPath(
   client: QueryClient,
   subject: Subject,
@@ -43,7 +43,7 @@ export async function firstPath(
     const query = treePageQuery(subject, sorting, parent, 0);
     const first: { id: string; child_count: number } | undefined = (
       await client.fetchQuery(query)
-    ).items.find((row) => !row.wrapper);
+    ).items.find((row) => !row.wrapper && (row.kind !== "bucket" || row.child_count));
     parent = first?.child_count ? first.id : undefined;
   }
   return opened;
