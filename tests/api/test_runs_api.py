@@ -154,6 +154,8 @@ def test_the_demo_is_loaded_once(tmp_path):
     with Server(tmp_path / "data", "--demo") as server:
         server.stop()
         server.start()
-        runs = [server.settled(run["id"]) for run in server.get("/runs")["items"]]
+        runs = [
+            server.settled(run["id"]) for run in server.get("/runs", project="example")["items"]
+        ]
         assert [run["name"] for run in runs] == ["Example: after", "Example: before"]
         assert server.get(f"/compare/baseline/{runs[0]['id']}")["verdict"] == "slower"

@@ -4,11 +4,12 @@ import { runsQuery } from "../api/runs";
 import { t } from "../i18n";
 import { comparePath } from "../lib/url";
 
-const TAG = "example";
+const TAGS = ["example", "synthetic"];
 
 export function ExampleBanner() {
-  const found = useQuery(runsQuery({ search: TAG, order: "asc" }));
-  const [base, candidate] = found.data?.items.filter(({ tags }) => tags.includes(TAG)) ?? [];
+  const found = useQuery(runsQuery({ search: TAGS.join(" "), order: "asc" }));
+  const [base, candidate] =
+    found.data?.items.filter(({ tags }) => TAGS.every((tag) => tags.includes(tag))) ?? [];
   if (base?.status !== "ready" || candidate?.status !== "ready") return null;
   return (
     <aside className="banner">
@@ -16,7 +17,7 @@ export function ExampleBanner() {
         <strong>{t("See what a comparison looks like")}</strong>
         <p className="hint">
           {t(
-            "Two recordings of one model, before and after a change. Find out what made the difference.",
+            "A model ported from GPUs to NPUs, with synthetic profiles. Find out what made it slower.",
           )}
         </p>
       </div>
