@@ -3,8 +3,9 @@ import reactHooks from "eslint-plugin-react-hooks";
 import { defineConfig, globalIgnores } from "eslint/config";
 import tseslint from "typescript-eslint";
 
-// Two letters in a row, unless the whole text is the product's name.
-const WORDS = String.raw`/^(?!\s*opdiff\s*$)[\s\S]*[A-Za-z]{2}/`;
+// Texts that are the same in every language. Whatever holds `::` is an op's name.
+const ALIKE = "opdiff|opdiff_…|API|English|True|False|.*::.*";
+const WORDS = String.raw`/^(?!\s*(${ALIKE})\s*$)[\s\S]*[A-Za-z]{2}/`;
 const CODE = "JSXElement[openingElement.name.name=/^(code|pre|kbd)$/]";
 const WORDED =
   "JSXAttribute[name.name=/^(aria-label|placeholder|title|data-tip|label|hint|description|alt)$/]";
