@@ -10,6 +10,8 @@ from support.availability import require
 from support.server import Server
 
 PATIENCE_MS = 60_000
+# No page uses WebGL, and emulating a GPU costs more than drawing without one.
+WITHOUT_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -22,7 +24,7 @@ def browser():
         installed = shutil.which("chromium-headless-shell") or shutil.which("chromium")
         path = installed or playwright.chromium.executable_path
         require(Path(path).exists(), "Chromium is not installed")
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=WITHOUT_GPU)
 
 
 @pytest.fixture(scope="module")

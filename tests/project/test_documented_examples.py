@@ -24,6 +24,12 @@ def blocks(page, heading, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", section)
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server") / "data") as running:
+        yield running
+
+
 @pytest.mark.parametrize(("branch", "status"), [(0, 0), (1, 1)], ids=["same", "slower"])
 def test_the_baseline_scripts_gate_a_branch(server, traces, tmp_path, branch, status):
     require(shutil.which("curl") and shutil.which("jq"), "curl or jq is not installed")
