@@ -1,4 +1,5 @@
 import type { Flame } from "../api/types";
+import { t } from "../i18n";
 import { percent, size } from "../lib/format";
 import { colourOf } from "./colours";
 import { keyOf, useKeyList } from "./keys";
@@ -12,6 +13,7 @@ export function FlameGraph({ root }: { root: Flame }) {
   const [zoom, setZoom] = useKeyList("frames");
 
   function draw(node: Flame, path: string[], share: number, isOnZoom: boolean) {
+    const label = path.length ? sourceLabel(node.name) : t("All");
     const children = node.children ?? [];
     const zoomed = isOnZoom
       ? children.find(({ name }) => keyOf(name) === zoom[path.length])
@@ -21,10 +23,10 @@ export function FlameGraph({ root }: { root: Flame }) {
         <button
           className={zoomed && "above-zoom"}
           style={{ background: colourOf(path.length ? node.name : "(all)") }}
-          data-tip={`${sourceLabel(node.name)}\n${size(node.bytes)}, ${percent((100 * node.bytes) / root.bytes)}`}
+          data-tip={`${label}\n${size(node.bytes)}, ${percent((100 * node.bytes) / root.bytes)}`}
           onClick={() => setZoom(path.map(keyOf))}
         >
-          {shortened(sourceLabel(node.name))} · {size(node.bytes)}
+          {shortened(label)} · {size(node.bytes)}
         </button>
         <div className="flame-children">
           {zoomed

@@ -2,6 +2,8 @@ import type { Catalogue } from "..";
 
 export default {
   "See what a comparison looks like": "看看对比是什么样的",
+  "A model ported from GPUs to NPUs, with synthetic profiles. Find out what made it slower.":
+    "一个从 GPU 迁移到 NPU 的模型（性能数据为合成数据）。来看看它为什么变慢了。",
   "Open the example comparison": "打开示例对比",
   "Tick two runs to compare them. Drop profiles or folders anywhere to add more.":
     "勾选两条运行记录即可对比。把性能数据或文件夹拖到页面任意位置可继续添加。",
