@@ -35,7 +35,7 @@ const KINDS: Record<Cause["kind"], [label: string, meaning: string]> = {
 
 const VIEWS = [
   ["tree", t("Tree"), t("Show in tree")],
-  ["flame", t("Flame graph"), t("Show in flame graph")],
+  ["flame", t("Flame"), t("Show in flame graph")],
   ["timeline", t("Timeline"), t("Show in timeline")],
 ] as const;
 
@@ -44,9 +44,10 @@ export const shownIn = (tab: string, node: string): Changes => inView(tab, selec
 /** Names a cause in the address, by the same word when the sides are swapped. */
 const keyOf = ({ node_id, kind }: Cause) => `${node_id}.${onlySide(kind) ? "only" : kind}`;
 
-function moduleOf({ module, in_other_modules }: Cause) {
-  const values = { module: shortModule(module ?? "") };
-  return in_other_modules ? t("in {module} and elsewhere", values) : t("in {module}", values);
+function moduleOf({ in_other_modules }: Cause, module: string) {
+  return in_other_modules
+    ? t("in {module} and elsewhere", { module })
+    : t("in {module}", { module });
 }
 
 function placeOf({ base_us, candidate_us, path, places }: Cause) {
@@ -152,8 +153,8 @@ function CauseItem({ cause, open, selected, scrollsIntoView, onToggle }: CauseIt
                 {shortOp(cause.name)}
               </code>
               {cause.module && (
-                <span className="cause-module ellipsis hint" title={cause.module}>
-                  {moduleOf(cause)}
+                <span className="cause-module ellipsis hint" title={moduleOf(cause, cause.module)}>
+                  {moduleOf(cause, shortModule(cause.module))}
                 </span>
               )}
               <span className="badge" data-tip={meaning}>

@@ -39,7 +39,7 @@ export function Verdict({ diff, brief }: { diff: Diff; brief: boolean }) {
         )}
       </div>
       <dl className="stats">
-        <Stat term={TERMS.step} detail={!brief && fromTo(step, "us")}>
+        <Stat term={TERMS.step} detail={fromTo(step, "us")}>
           {isReal ? (
             <Delta cell={step} unit="us" />
           ) : (
@@ -47,7 +47,7 @@ export function Verdict({ diff, brief }: { diff: Diff; brief: boolean }) {
           )}
         </Stat>
         {(peak.base ?? peak.candidate) !== null && (
-          <Stat term={TERMS.peak} detail={!brief && fromTo(peak, "bytes")}>
+          <Stat term={TERMS.peak} detail={fromTo(peak, "bytes")}>
             <Delta cell={peak} unit="bytes" />
           </Stat>
         )}

@@ -1,31 +1,39 @@
 import { type CSSProperties, type KeyboardEvent, useEffect, useRef, useState } from "react";
 import type { FlameGraph, FlameNode } from "../api/flame";
 import { t } from "../i18n";
-import { shortOp } from "../lib/names";
 import { toneOf } from "../lib/tone";
-import { describe, figureOf, MARKS, nameOf } from "./labels";
+import { describe, figureOf, labelOf } from "./labels";
 import { neighbour } from "./moves";
 
-const LEVEL_PX = 22;
+/** A shallow graph has the room to put each figure under its name. */
+const TWO_LINES = { name: "two-lines", levelPx: 34, figuredWidth: 0.05, maxLevels: 8 };
+const ONE_LINE = { name: "one-line", levelPx: 22, figuredWidth: 0.09 };
 const LABELLED_WIDTH = 0.018;
-const FIGURED_WIDTH = 0.09;
 const elementId = (id: string) => `flame-${id}`;
 
 interface BarsProps {
   graph: FlameGraph;
   paired: boolean;
+  /** False where the amounts are the totals of a file. */
+  perStep: boolean;
   searching: boolean;
   selected: string | undefined;
   onSelect: (id: string) => void;
   onZoom: (id: string) => void;
 }
 
-export function Bars({ graph, paired, searching, selected, onSelect, onZoom }: BarsProps) {
+export function Bars({ graph, paired, perStep, searching, selected, onSelect, onZoom }: BarsProps) {
   const { nodes, path, metric } = graph;
   const scroller = useRef<HTMLDivElement>(null);
-  // A fold is no row of the tree, so the cursor can rest on it but the selection cannot.
-  const [fold, setFold] = useState<{ id: string; selected: string | undefined }>();
-  const cursorId = fold && fold.selected === selected ? fold.id : selected;
+  // The cursor follows the selection, but can also rest on a fold, which is no row of the tree.
+  const [cursorId, setCursorId] = useState(selected);
+  const [followed, setFollowed] = useState(selected);
+  if (followed !== selected) {
+    setFollowed(selected);
+    setCursorId(selected);
+  }
+  const levels = Math.max(...nodes.map(({ depth }) => depth)) + 1;
+  const size = levels <= TWO_LINES.maxLevels ? TWO_LINES : ONE_LINE;
   const cursor = nodes.find(({ id }) => id === cursorId) ?? nodes[0]!;
   const largest = Math.max(...nodes.map(({ value }) => Math.abs(value.delta ?? 0)));
 
@@ -38,7 +46,7 @@ export function Bars({ graph, paired, searching, selected, onSelect, onZoom }: B
   }, [cursor.id, cursor.depth]);
 
   function moveTo({ id, folded }: FlameNode) {
-    setFold(folded ? { id, selected } : undefined);
+    setCursorId(id);
     if (!folded) onSelect(id);
   }
 
@@ -56,11 +64,12 @@ export function Bars({ graph, paired, searching, selected, onSelect, onZoom }: B
   function draw(node: FlameNode) {
     const tone = node.folded ? "" : paired ? toneOf(node.value) : `of-${node.kind}`;
     const found = searching && (node.matches ? "found" : "passed");
-    const description = describe(node, metric.unit, paired);
+    const description = describe(node, metric.unit, paired, perStep);
     const style = {
       left: `${100 * node.start}%`,
       width: `${100 * node.width}%`,
-      top: node.depth * LEVEL_PX,
+      top: node.depth * size.levelPx,
+      height: size.levelPx - 1,
       "--strength": largest ? Math.sqrt(Math.abs(node.value.delta ?? 0) / largest) : 0,
     };
     return (
@@ -79,12 +88,8 @@ export function Bars({ graph, paired, searching, selected, onSelect, onZoom }: B
         // The first click may scroll the graph, so the second can land on another bar.
         onClick={({ detail }) => (detail > 1 ? onZoom(cursor.id) : moveTo(node))}
       >
-        {node.width >= LABELLED_WIDTH && (
-          <span className="ellipsis">
-            {MARKS[node.status]} {shortOp(nameOf(node))}
-          </span>
-        )}
-        {node.width >= FIGURED_WIDTH && <b>{figureOf(node, metric.unit)}</b>}
+        {node.width >= LABELLED_WIDTH && <span className="ellipsis">{labelOf(node)}</span>}
+        {node.width >= size.figuredWidth && <b>{figureOf(node, metric.unit)}</b>}
       </div>
     );
   }
@@ -93,12 +98,12 @@ export function Bars({ graph, paired, searching, selected, onSelect, onZoom }: B
     <div ref={scroller} className="scroller flame-scroller">
       <div
         role="tree"
-        className="flame-bars"
+        className={`flame-bars ${size.name}`}
         aria-label={t("Flame graph")}
         aria-describedby="flame-help"
         aria-activedescendant={elementId(cursor.id)}
         tabIndex={0}
-        style={{ height: (Math.max(...nodes.map(({ depth }) => depth)) + 1) * LEVEL_PX }}
+        style={{ height: levels * size.levelPx }}
         onKeyDown={onKeyDown}
       >
         {nodes.filter(({ width }) => width > 0).map(draw)}

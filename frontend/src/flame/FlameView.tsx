@@ -80,6 +80,7 @@ export function FlameView({ subject }: { subject: Subject }) {
             <Bars
               graph={graph}
               paired={paired}
+              perStep={subject.query.steps !== "file"}
               searching={search !== ""}
               selected={selected}
               onSelect={(row) => url.replace({ ...selecting(row), ...view })}

@@ -8,7 +8,11 @@ const FOLD: Entry = ["fold", t("Folded"), t("Rows too narrow to draw, with their
 const CHANGES: Entry[] = [
   ["worse", t("+ worse"), STRONGER],
   ["better", t("− better"), STRONGER],
-  ["quiet", t("Within noise"), t("The difference is inside its 95% margin, or unknown.")],
+  [
+    "quiet",
+    t("Within noise"),
+    t("The difference is inside its 95% margin, or a side lacks the metric."),
+  ],
   FOLD,
 ];
 const KINDS: Entry[] = [

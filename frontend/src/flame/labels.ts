@@ -3,6 +3,7 @@ import type { Unit } from "../api/types";
 import { TREE_ROOT } from "../api/views";
 import { t } from "../i18n";
 import { percent, quantity } from "../lib/format";
+import { shortOp } from "../lib/names";
 import { toneOf } from "../lib/tone";
 
 export const MARKS = { added: "⊕", removed: "⊖", paired: "" };
@@ -15,6 +16,14 @@ const STATUSES = {
 export function nameOf({ id, name, folded }: { id: string; name: string; folded?: number }) {
   if (folded) return t("{n, number} smaller", { n: folded });
   return id === TREE_ROOT ? t("Everything") : name;
+}
+
+const ROOMY_WIDTH = 0.12;
+
+/** A narrow bar leaves out the namespace that most ops share. */
+export function labelOf(node: FlameNode) {
+  const name = shortOp(nameOf(node));
+  return `${MARKS[node.status]} ${node.width < ROOMY_WIDTH ? name.replace(/^aten::/, "") : name}`;
 }
 
 /** The signed difference, or the amount where there is nothing to subtract. */
@@ -36,11 +45,12 @@ function change({ value }: FlameNode, unit: Unit) {
 }
 
 /** All that is known of a node, a fact a line. */
-export function describe(node: FlameNode, unit: Unit, paired: boolean): string {
+export function describe(node: FlameNode, unit: Unit, paired: boolean, perStep: boolean): string {
   const [base, candidate] = [quantity(node.value.base, unit), quantity(node.value.candidate, unit)];
+  const amount = paired ? `${base} → ${candidate}` : base;
   return [
     nameOf(node),
-    t("{amount} per step", { amount: paired ? `${base} → ${candidate}` : base }),
+    perStep ? t("{amount} per step", { amount }) : amount,
     change(node, unit),
     STATUSES[node.status],
     node.folded &&

@@ -20,6 +20,7 @@ export default {
   host: "主机",
   "Host time that no device work hid.": "未被设备工作掩盖的主机耗时。",
   "Show in tree": "在算子树中显示",
+  Flame: "火焰图",
   "Show in flame graph": "在火焰图中显示",
   "Show in timeline": "在时间线中显示",
   "in {module} and elsewhere": "位于 {module} 及其他位置",

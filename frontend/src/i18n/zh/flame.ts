@@ -16,7 +16,8 @@ export default {
   "+ worse": "+ 变差",
   "− better": "− 变好",
   "Within noise": "噪声范围内",
-  "The difference is inside its 95% margin, or unknown.": "差值在 95% 误差范围内，或无法得知。",
+  "The difference is inside its 95% margin, or a side lacks the metric.":
+    "差值在 95% 误差范围内，或有一侧未记录该指标。",
   "Device work": "设备上的工作",
   "Annotation or bucket": "标注或分组",
   Legend: "图例",
