@@ -41,7 +41,7 @@ const GROUPS: [title: string, shortcuts: [keys: string[], action: string][]][] =
     t("Flame graph"),
     [
       [["↑", "↓", "←", "→"], t("Move between nodes")],
-      [["Enter"], t("Zoom to the selection")],
+      [["Enter", "Backspace"], t("Zoom in or out")],
     ],
   ],
   [
