@@ -1,4 +1,4 @@
-import { type CSSProperties, type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import type { FlameGraph, FlameNode } from "../api/flame";
 import { t } from "../i18n";
 import { toneOf } from "../lib/tone";
@@ -84,7 +84,7 @@ export function Bars({ graph, paired, perStep, searching, selected, onSelect, on
         className={["flame-bar", tone, node.folded && "fold", found, node === cursor && "cursor"]
           .filter(Boolean)
           .join(" ")}
-        style={style as CSSProperties}
+        style={style}
         // The first click may scroll the graph, so the second can land on another bar.
         onClick={({ detail }) => (detail > 1 ? onZoom(cursor.id) : moveTo(node))}
       >
