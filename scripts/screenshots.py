@@ -39,7 +39,8 @@ def example_server() -> Iterator[str]:
 
 
 def capture(page: Page, name: str) -> None:
-    expect(page.get_by_role("status", name="Loading")).to_have_count(0, timeout=60_000)
+    page.wait_for_timeout(SETTLE_MS)
+    expect(page.locator(".spinner, [data-loading=true]")).to_have_count(0, timeout=60_000)
     page.mouse.move(0, 0)
     page.wait_for_timeout(SETTLE_MS)
     page.screenshot(path=IMAGES / f"{name}.png")
@@ -48,25 +49,31 @@ def capture(page: Page, name: str) -> None:
 def main() -> None:
     with example_server() as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 764}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1360, "height": 820}, device_scale_factor=1.25)
         page.goto(url)
         page.get_by_role("link", name="Open the example comparison").click(timeout=60_000)
         page.get_by_role("region", name="Verdict").wait_for()
         capture(page, "compare")
 
-        page.set_viewport_size({"width": 1360, "height": 900})
-        page.get_by_role("link", name="Show in tree").nth(2).click()
+        page.get_by_role("link", name="Show in tree").first.click()
         capture(page, "tree")
+        for tab, name in (("Flame graph", "flame"), ("Timeline", "timeline")):
+            page.get_by_role("tab", name=tab).click()
+            capture(page, name)
 
-        page.emulate_media(color_scheme="dark")
-        page.get_by_role("tab", name="Memory").click()
-        capture(page, "memory")
+        page.goto(f"{url}/suites/2?status=failed")
+        page.get_by_text("strict").first.click()
+        capture(page, "case")
 
-        page.emulate_media(color_scheme="light")
-        page.set_viewport_size({"width": 1360, "height": 1080})
-        page.get_by_role("link", name="Example: after (simulated)").click()
+        page.goto(f"{url}/snapshots/2")
         page.get_by_role("table", name="Live memory").wait_for()
+        page.set_viewport_size({"width": 1360, "height": 1080})
         capture(page, "replay")
+
+        page.set_viewport_size({"width": 1360, "height": 620})
+        page.emulate_media(color_scheme="dark")
+        page.goto(f"{url}/runs/2?tab=ranks&lang=zh")
+        capture(page, "ranks")
 
 
 if __name__ == "__main__":

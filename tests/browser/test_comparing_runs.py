@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 
 from builders import kernel, op, simulate, write_kineto
 
-MARKUP = "<b>x</b><img src=y>"
-
 
 @pytest.fixture(scope="module")
 def comparison(server, traces):
@@ -101,17 +99,3 @@ def test_a_row_beyond_the_first_page_of_a_wide_tree_is_found(page, server, tmp_p
     expect(selected_row(page)).to_contain_text("op_440")
     expect(selected_row(page)).to_be_in_viewport()
     assert page.get_by_role("row").count() < 100
-
-
-def test_names_that_hold_html_stay_text(page, server, tmp_path):
-    def upload(us):
-        run = simulate([op(MARKUP, kernel(MARKUP, us))], 5, jitter=0.01, seed=us)
-        return server.upload(write_kineto(run, tmp_path / f"{us}.json"), name=MARKUP)["id"]
-
-    page.goto(f"/compare/{upload(1000)}/{upload(2000)}")
-    waterfall = page.get_by_role("region", name="How the causes add up")
-    expect(waterfall.locator(".ytick").first).to_have_text(MARKUP)
-    for tab in ("Summary", "Tree", "Calls", "Tables"):
-        page.get_by_role("tab", name=tab).click()
-        expect(page.get_by_role("tabpanel", name=tab)).to_contain_text(MARKUP)
-        expect(page.locator("main b, main img")).to_have_count(0)

@@ -79,7 +79,8 @@ export function Bars({ graph, paired, perStep, searching, selected, onSelect, on
         role="treeitem"
         aria-level={node.depth + 1}
         aria-selected={node.id === selected}
-        aria-label={description}
+        aria-label={node.width < LABELLED_WIDTH ? labelOf(node) : undefined}
+        aria-description={description}
         data-tip={description}
         className={["flame-bar", tone, node.folded && "fold", found, node === cursor && "cursor"]
           .filter(Boolean)

@@ -24,7 +24,9 @@ export function JobResult({ job }: { job: Job }) {
     );
   return (
     <Card title={t("Result")}>
-      <pre className="snippet output">{JSON.stringify(result, null, 2)}</pre>
+      <pre className="snippet output" tabIndex={0}>
+        {JSON.stringify(result, null, 2)}
+      </pre>
     </Card>
   );
 }

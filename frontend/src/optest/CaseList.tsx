@@ -51,6 +51,7 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
         </nav>
         <SearchBox
           label={t("Search cases")}
+          matches={cases.isPlaceholderData ? undefined : cases.data?.total}
           value={search}
           onChange={(text) => url.replace({ search: text, page: null })}
         />

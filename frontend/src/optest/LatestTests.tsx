@@ -33,13 +33,13 @@ export function LatestTests({ name, candidateName, only }: LatestTestsProps) {
         key={side}
         className={`badge ${tone}`}
         to={suitePath(test.suite_id, { case: test.position })}
-        aria-label={summary}
+        aria-label={via ? `${title}: ${text} ${via.short}` : summary}
         data-tip={[summary, test.inputs, test.device_name, via?.meaning].filter(Boolean).join("\n")}
         onClick={(event) => event.stopPropagation()}
       >
-        {paired && <span className={`side-label ${side}`}>{SIDE_LABELS[side][0]}</span>}
+        {paired && <span className={`side-label ${side}`} data-initial={SIDE_LABELS[side][0]} />}
         {text}
-        {via && <em>{via.short}</em>}
+        {via && <em> {via.short}</em>}
       </Link>
     );
   });

@@ -17,7 +17,12 @@ export function CompareWithDialog({ run, onClose }: { run: Run; onClose: () => v
     run.project && other.project === run.project ? 1 + Number(other.is_baseline) : 0;
   return (
     <Dialog title={t("Choose the base to compare with")} onClose={onClose}>
-      <SearchBox label={t("Search runs")} value={search} onChange={setSearch} />
+      <SearchBox
+        label={t("Search runs")}
+        matches={runs.data?.total}
+        value={search}
+        onChange={setSearch}
+      />
       <Loaded query={runs}>
         {({ items }) => {
           const others = items

@@ -24,7 +24,7 @@ export function RowFigures({ subject, row }: { subject: Subject; row: TreeRow })
               {subject.kind === "comparison" && (
                 <>
                   {" → "}
-                  {quantity(cell.candidate, unit)} <Delta cell={cell} unit={unit} />
+                  {quantity(cell.candidate, unit)} (<Delta cell={cell} unit={unit} />)
                 </>
               )}
             </dd>

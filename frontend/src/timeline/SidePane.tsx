@@ -28,10 +28,12 @@ interface SidePaneProps {
   place: Place | null | undefined;
   /** The selection is being looked up, and may move the viewport. */
   waiting: boolean;
+  fullMemory: number;
 }
 
 /** One run's tracks. The canvas stays put while their labels scroll, and draws what they show. */
-export function SidePane({ subject, side, outline, viewport, place, waiting }: SidePaneProps) {
+export function SidePane(props: SidePaneProps) {
+  const { subject, side, outline, viewport, place, waiting, fullMemory } = props;
   const url = useUrl();
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -50,7 +52,7 @@ export function SidePane({ subject, side, outline, viewport, place, waiting }: S
     enabled: width > 0 && !waiting,
   });
   const scene: Scene = {
-    ...{ outline, layout, range, anchor, place, width, height, scrollTop },
+    ...{ outline, layout, range, anchor, place, width, height, scrollTop, fullMemory },
     blocks: blocks.data,
     byDifference: url.text("colour") === "difference",
     theme: useTheme(),

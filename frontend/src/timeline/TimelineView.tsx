@@ -68,6 +68,8 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
   const viewport = useViewport(outlines, places);
   const matches = useQuery(treeSearchQuery(subject, url.text("search")?.trim() ?? ""));
 
+  const fullMemory = Math.max(...SIDES.map((side) => outlines[side]?.peak_allocated_bytes ?? 0));
+
   const pan = (share: number) =>
     viewport.move((range) => panned(range, share * lengthOf(range), viewport.whole));
   const zoom = (factor: number) =>
@@ -188,7 +190,7 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
               </span>
             </header>
             <SidePane
-              {...{ subject, side, outline, viewport }}
+              {...{ subject, side, outline, viewport, fullMemory }}
               place={places?.[side]}
               waiting={found.isLoading}
             />

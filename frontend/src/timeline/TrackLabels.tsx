@@ -30,9 +30,7 @@ export function TrackLabels({ outline, layout, onFold }: TrackLabelsProps) {
   return (
     <ul className="track-labels" style={{ height: layout.height }}>
       {layout.hasMemory && (
-        <li data-tip={t("Allocated memory, from 0 to its peak of {peak}.", { peak })}>
-          {t("Memory")}
-        </li>
+        <li data-tip={t("Allocated memory. Its peak is {peak}.", { peak })}>{t("Memory")}</li>
       )}
       {layout.tracks.map(({ track, top, folded }) => {
         const name = nameOf(track, manyDevices);

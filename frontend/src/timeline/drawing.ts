@@ -14,6 +14,8 @@ export interface Scene {
   range: Range;
   anchor: number;
   place: Place | null | undefined;
+  /** The top of the memory track, which both sides share. */
+  fullMemory: number;
   byDifference: boolean;
   theme: Theme;
   width: number;
@@ -124,7 +126,7 @@ function drawLane(
 }
 
 function drawMemory(context: CanvasRenderingContext2D, scene: Scene, { memory }: TimelineWindow) {
-  const [floor, peak] = [MEMORY_HEIGHT + 2, scene.outline.peak_allocated_bytes || 1];
+  const [floor, peak] = [MEMORY_HEIGHT + 2, scene.fullMemory || 1];
   let level = floor;
   context.beginPath();
   memory.time_us.forEach((time, index) => {

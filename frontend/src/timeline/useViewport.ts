@@ -14,7 +14,7 @@ export interface Viewport {
 export type Outlines = Partial<Record<Side, Outline>>;
 
 const REST_MS = 200;
-const CONTEXT_SHARE = 0.6;
+const CONTEXT_SHARE = 0.25;
 export const DEFAULT_VIEWPORT: Changes = {
   from: null,
   to: null,

@@ -7,6 +7,7 @@ interface SortHeaderProps {
   order?: Order;
   onSort?: () => void;
   tip?: string;
+  /** What a short header stands for, to a screen reader. */
   name?: string;
   className?: string;
   rowSpan?: number;
@@ -19,7 +20,7 @@ export function SortHeader({ order, onSort, tip, name, edge, children, ...cell }
   return (
     <th scope="col" aria-sort={order && (order === "asc" ? "ascending" : "descending")} {...cell}>
       {onSort ? (
-        <button className="sort" aria-label={name} data-tip={tip} onClick={onSort}>
+        <button className="sort" aria-description={name} data-tip={tip} onClick={onSort}>
           {children}
           {order && <Icon name={order === "asc" ? "up" : "down"} />}
         </button>

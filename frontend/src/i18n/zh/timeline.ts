@@ -33,7 +33,7 @@ export default {
   "Thread {thread}": "线程 {thread}",
   "API calls {thread}": "API 调用 {thread}",
   "Communication {stream}": "通信 {stream}",
-  "Allocated memory, from 0 to its peak of {peak}.": "已分配内存，范围从 0 到峰值 {peak}。",
+  "Allocated memory. Its peak is {peak}.": "已分配内存，峰值为 {peak}。",
   "{name}: {events, plural, one {# event} other {# events}}":
     "{name}：{events, plural, other {# 个事件}}",
 } satisfies Catalogue;
