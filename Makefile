@@ -19,7 +19,7 @@ STATIC := backend/opdiff/static/index.html
 # Folders are listed too, so that deleting a source file causes a rebuild.
 FRONTEND_SOURCES := $(shell find frontend -mindepth 1 -name node_modules -prune -o -print)
 
-.PHONY: help run test lint lint-python lint-frontend format frontend api-types check-api-types wheel pins
+.PHONY: help run test bench lint lint-python lint-frontend format frontend api-types check-api-types wheel pins
 .DELETE_ON_ERROR:
 # Without cached bytecode, every process of the tests would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -34,6 +34,9 @@ test: $(TORCH) $(STATIC) ## Run the Python, browser and frontend tests (ARGS go 
 	@command -v chromium-headless-shell > /dev/null || scripts/ensure-chromium $(BIN)/python
 	$(BIN)/pytest -n $(WORKERS) --no-loadscope-reorder $(ARGS)
 	npm --prefix frontend test
+
+bench: $(DEV) ## Measure speed and scale against their targets (ARGS="--help")
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: lint-python lint-frontend check-api-types ## Run the linters and type checkers
 

@@ -70,7 +70,7 @@ def main() -> None:
         page.set_viewport_size({"width": 1360, "height": 1080})
         capture(page, "replay")
 
-        page.set_viewport_size({"width": 1360, "height": 620})
+        page.set_viewport_size({"width": 1360, "height": 700})
         page.emulate_media(color_scheme="dark")
         page.goto(f"{url}/runs/2?tab=ranks&lang=zh")
         capture(page, "ranks")

@@ -1,0 +1,69 @@
+"""The benchmarks' input files, each made once from the corpus."""
+
+import gzip
+import shutil
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.repeating import repeat_ascend_db, repeat_ascend_text, repeat_kineto
+
+GIGABYTE_COPIES = 23
+"""Of `owlv2-h100`, which makes three million events."""
+
+
+@dataclass
+class Inputs:
+    corpus: Path
+    folder: Path
+
+    def packed(self, name: str) -> Path:
+        return self.corpus / "kineto" / f"{name}.json.gz"
+
+    def unpacked(self, name: str) -> Path:
+        content = self.packed(name).read_bytes
+        return self._once(f"{name}.json", lambda path: path.write_bytes(gzip.decompress(content())))
+
+    def kineto(self, copies: int, name: str = "owlv2-h100") -> Path:
+        return self._once(
+            f"{name}-x{copies}.json", lambda path: repeat_kineto(self.packed(name), path, copies)
+        )
+
+    def ascend(self, form: str, copies: int, rank: int = 0) -> Path:
+        """`form` is `text` or `db`."""
+        source = self.corpus / "ascend" / f"{form}-level1" / f"rank{rank}_ascend_pt"
+        repeat = repeat_ascend_text if form == "text" else repeat_ascend_db
+        name = f"{form}-x{copies}-rank{rank}_ascend_pt"
+        return self._once(name, lambda path: repeat(source, path, copies))
+
+    def zipped(self, folder: Path) -> Path:
+        def pack(path: Path) -> None:
+            with zipfile.ZipFile(path, "w") as archive:
+                for file in folder.rglob("*"):
+                    archive.write(file, file.relative_to(folder.parent))
+
+        return self._once(f"{folder.name}.zip", pack)
+
+    def ranks(self, count: int) -> Path:
+        """A zip with a gzipped copy of `ddp-test` for each rank."""
+
+        def pack(path: Path) -> None:
+            repeat_kineto(self.packed("ddp-test"), path, 1, rank=0)
+            head, key, rest = path.read_bytes().partition(b'{"rank": 0}')
+            tail = gzip.compress(rest, 1)
+            with zipfile.ZipFile(path, "w") as archive:
+                for rank in range(count):
+                    start = gzip.compress(head + key.replace(b"0", b"%d" % rank))
+                    archive.writestr(f"rank{rank}.json.gz", start + tail)
+
+        return self._once(f"ranks-{count}.zip", pack)
+
+    def _once(self, name: str, make: Callable[[Path], object]) -> Path:
+        path, unfinished = self.folder / name, self.folder / "unfinished"
+        if not path.exists():
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir(parents=True)
+            make(unfinished / name)
+            (unfinished / name).rename(path)
+        return path

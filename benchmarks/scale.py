@@ -1,0 +1,128 @@
+"""How costs grow with events, ranks and runs."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from benchmarks.inputs import GIGABYTE_COPIES, Inputs
+from benchmarks.measuring import Result, against, median_of, megabytes, shown, watching
+from benchmarks.serving import Server, serving
+
+_REQUESTS = 15
+Requests = dict[str, list[tuple[str, dict[str, Any]]]]
+
+
+def events(inputs: Inputs) -> Iterator[Result]:
+    forms = {
+        "Kineto": (inputs.kineto(2), inputs.kineto(20)),
+        "Ascend text": tuple(inputs.zipped(inputs.ascend("text", n)) for n in (15, 150)),
+        "Ascend database": tuple(inputs.zipped(inputs.ascend("db", n)) for n in (30, 300)),
+    }
+    for form, paths in forms.items():
+        times, counts = [], []
+        with serving(inputs.folder) as server:
+            for path in paths:
+                run_id, seconds = server.upload(path)
+                summary = server.get(f"/runs/{run_id}/summary")
+                times.append(seconds)
+                counts.append((summary["op_count"], summary["attributed_kernel_count"]))
+                server.rest()
+        if counts[1] != (10 * counts[0][0], 10 * counts[0][1]):
+            raise SystemExit(f"{form}: ten times the events gave the ops and kernels {counts}.")
+        size = megabytes(paths[1].stat().st_size)
+        yield against(f"Ten times the events, {form} ({size})", times[1], times[0], 12)
+
+
+def _view_requests(server: Server, run_id: int) -> Requests:
+    run = f"/runs/{run_id}"
+    rows = server.get(f"{run}/tree")["items"]
+    outline = server.get(f"{run}/timeline")
+    step = outline["steps"][-1]
+    windows = [(0, outline["end_us"]), (step["start_us"], step["end_us"])]
+    windows.append((middle := sum(windows[1]) / 2, middle + 10_000))
+    last_page = {"offset": server.get(f"{run}/kernels")["total"] - 100}
+    return {
+        "table page": [(f"{run}/tables/{t['name']}", {}) for t in server.get("/tables")["items"]],
+        "tree expansion": [(f"{run}/tree", {"parent": row["id"]}) for row in rows[:5]],
+        "timeline window": [
+            (f"{run}/timeline/window", {"start_us": start, "end_us": end}) for start, end in windows
+        ],
+        "page of calls, kernels or allocations": [
+            (f"{run}/ops", {}),
+            (f"{run}/ops", {"step": step["id"]}),
+            (f"{run}/kernels", last_page),
+            (f"{run}/allocations", {"op": 1000, "subtree": True}),
+        ],
+    }
+
+
+def views(inputs: Inputs) -> Iterator[Result]:
+    """Of each kind of request, the one whose ratio is worst."""
+    with serving(inputs.folder) as server:
+        small, large = (server.upload(inputs.kineto(n))[0] for n in (1, GIGABYTE_COPIES))
+        _view_requests(
+            server, server.upload(inputs.packed("qwen-h100"))[0]
+        )  # the routes' first use
+        server.rest()
+        for view in ("tree", "timeline"):
+            first = [server.time_of(f"/runs/{run_id}/{view}") for run_id in (large, small)]
+            yield against(f"1 GB against 50 MB: opening the {view} for the first time", *first)
+        on_small, on_large = (_view_requests(server, run_id) for run_id in (small, large))
+        for kind in on_small:
+            pairs = [
+                [
+                    median_of(_REQUESTS, partial(server.time_of, path, **query))
+                    for path, query in two
+                ]
+                for two in zip(on_large[kind], on_small[kind], strict=True)
+            ]
+            slow, quick = max(pairs, key=lambda two: two[0] / two[1])
+            yield against(f"1 GB against 50 MB: {kind}", slow, quick, 3)
+
+
+def _clone_run(server: Server, until: int) -> None:
+    """Rows of the run list and their jobs; analysing 10,000 uploads would add nothing to them."""
+    with closing(sqlite3.connect(server.data_dir / "opdiff.db", timeout=60)) as database, database:
+        have = database.execute("SELECT count(*) FROM runs").fetchone()[0]
+        for table, link in (("runs", "job_id"), ("jobs", "run_id")):
+            names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            values = ", ".join(":id" if name in ("id", link) else f'"{name}"' for name in names)
+            database.executemany(
+                f"INSERT INTO {table} SELECT {values} FROM {table} WHERE id = 1",
+                ({"id": number + 1} for number in range(have, until)),
+            )
+
+
+def runs(inputs: Inputs) -> Iterator[Result]:
+    paths = {"The run list": "/runs", "A trend": "/projects/nightly/trend"}
+    times: dict[str, list[float]] = {name: [] for name in paths}
+    with serving(inputs.folder) as server:
+        server.upload(inputs.packed("bert-h100"), project="nightly")
+        for count in (100, 10_000):
+            _clone_run(server, count)
+            server.rest()
+            for name, path in paths.items():
+                if server.get(path)["total"] != count:
+                    raise SystemExit(f"{name} does not count {count} runs.")
+                times[name].append(median_of(_REQUESTS, partial(server.time_of, path)))
+    for name, (few, many) in times.items():
+        yield against(f"{name} at 10,000 runs against 100", many, few, 3)
+
+
+def ranks(inputs: Inputs) -> Iterator[Result]:
+    found = []
+    for count in (8, 64):
+        path = inputs.ranks(count)
+        with serving(inputs.folder) as server:
+            with watching(server.pid) as usage:
+                run_id, seconds = server.upload(path)
+            if len(server.get(f"/runs/{run_id}")["detected"]["ranks"]) != count:
+                raise SystemExit(f"Not all {count} ranks were read.")
+        found.append((seconds, usage))
+    (few, least), (many, most) = found
+    measured = f"{shown(many)} against {shown(few)}, with {most.cores:.1f} cores busy"
+    yield Result("64 ranks against 8", measured, many / few, 8 * 1.2)
+    measured = f"{megabytes(most.peak_bytes)} against {megabytes(least.peak_bytes)}"
+    yield Result("Their peak memory", measured, most.peak_bytes / least.peak_bytes, 1.2)
