@@ -28,7 +28,7 @@ def hover(page, point):
 
 @pytest.mark.parametrize(
     ("language", "rest", "kind"),
-    [("en", "Everything else", "kernel time"), ("zh", "其余全部", "内核耗时")],
+    [("en", "Everything else", "kernel time"), ("zh", "其余部分", "内核耗时")],
 )
 def test_op_names_show_literally(page, runs, language, rest, kind):
     page.goto(f"/compare/{runs[0]}/{runs[1]}?lang={language}")

@@ -96,6 +96,26 @@ def test_a_table_row_leads_to_the_tree_and_back(page, comparison):
     expect(page.get_by_role("searchbox")).to_have_value("aten::gelu")
 
 
+def test_a_table_row_opens_its_details_in_place(page, comparison):
+    page.goto(f"{comparison}?tab=tables")
+    details = page.get_by_role("complementary", name="Details")
+    page.get_by_text("aten::gelu", exact=True).click()
+    expect(details.get_by_role("heading", name="aten::gelu")).to_be_visible()
+    page.get_by_role("row").filter(has_text="aten::bmm").press("Enter")
+    expect(details.get_by_role("heading", name="aten::bmm")).to_be_visible()
+    expect(selected_row(page)).to_contain_text("aten::bmm")
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Tables")
+
+
+def test_the_peak_leads_to_what_is_live_at_it(page, runs):
+    page.goto(f"/runs/{runs[0]}")
+    diamond = page.get_by_role("region", name="Memory").locator(".point")
+    diamond.hover(force=True)
+    expect(page.locator(".hovertext")).to_be_visible()
+    diamond.click(force=True)
+    expect(page.get_by_role("table", name="Live at peak")).to_be_visible()
+
+
 def test_the_calls_view_opens_at_the_selected_call(page, runs, comparison):
     def last_call(**query):
         reply = page.request.get(f"/api/v1/runs/{runs[1]}/ops", params=query)

@@ -28,7 +28,10 @@ def test_upload_two_files_and_read_the_diff(page, traces):
     pick(page, "Upload files", traces)
     page.get_by_label("Select before.json").check()
     page.get_by_label("Select after.json").check()
+    tray = page.get_by_role("complementary", name="Uploads")
+    expect(tray.get_by_text("Ready")).to_have_count(2)
     page.get_by_role("link", name="Compare", exact=True).click()
+    expect(tray).to_have_count(0)
 
     verdict = page.get_by_role("region", name="Verdict")
     expect(verdict).to_contain_text("slower per step")

@@ -42,6 +42,22 @@ def test_hidden_host_time_is_no_cause(lab, plain):
     assert "host" not in [cause.kind for cause in diff.causes]
 
 
+@pytest.mark.parametrize(("elsewhere_us", "scattered"), [(100, False), (700, True)])
+def test_a_cause_names_the_annotation_around_most_of_it(lab, elsewhere_us, scattered):
+    def step(loading_us, other_us):
+        return [
+            annotation(name, op("aten::to", op("aten::copy_", kernel("cast", us))))
+            for name, us in (("load", loading_us), ("log", other_us))
+        ]
+
+    cause = lab.diff(step(100, 100), step(1000, elsewhere_us)).causes[0]
+    assert (cause.name, cause.enclosing, cause.in_other_places) == (
+        "aten::copy_",
+        "load",
+        scattered,
+    )
+
+
 def mm(us=300, name="gemm", rows=64, dtype="float", module="", inside=None, host=4):
     shapes = [[rows, 32], [32, 16]]
     work = kernel(name, us)

@@ -9,6 +9,7 @@ from opdiff.compare.ranks import RankCollector
 from opdiff.compare.side import Side
 from opdiff.profile.fold import fold
 from opdiff.profile.loading import load_profile
+from opdiff.report.figures import waterfall
 from support.availability import require
 
 
@@ -50,7 +51,10 @@ def kineto(corpus, *names):
 
 @pytest.mark.parametrize("model", ["bert", "qwen", "owlv2"])
 def test_h100_pairs_with_mi300(lab, corpus, model):
-    assert lab.diff(*kineto(corpus, f"{model}-h100", f"{model}-mi300")).matched_share >= 0.9
+    diff = lab.diff(*kineto(corpus, f"{model}-h100", f"{model}-mi300"))
+    assert diff.matched_share >= 0.9
+    labels = waterfall(diff)["layout"]["yaxis"]["ticktext"]
+    assert len(set(labels)) == len(labels)
 
 
 def test_ddp_control_against_its_compiled_test(lab, corpus):
@@ -60,16 +64,22 @@ def test_ddp_control_against_its_compiled_test(lab, corpus):
     assert all(c.kind == "added" and "CompiledFunction" in c.name for c in diff.causes[:2])
     assert any("takes the place of eager ops" in note for note in diff.notes)
     assert any(note.startswith("The rest (-") for note in diff.notes)
+    assert [(c.aspect, c.base, c.candidate) for c in diff.setup_changes] == [
+        ("device", "NVIDIA A100-PG509-200", "Tesla V100-SXM2-16GB"),
+        ("ranks", "8", "2"),
+        ("mode", "eager", "compiled"),
+    ]
 
 
 def test_two_ascend_ranks(lab, corpus):
     sides = [Side(fold(load_profile(corpus / "ascend/text-level1", rank))) for rank in (0, 1)]
     diff = lab.diff(*sides)
     assert diff.matched_share > 0.99
+    assert diff.setup_changes == []
     assert (diff.causes[0].kind, diff.causes[0].name) == ("communication", "c10d::allreduce_")
     collector = RankCollector()
     for side in sides:
         collector.add(side)
     overview = collector.overview()
     assert overview.straggler == 1
-    assert "itself waits 96.5 ms" in overview.text
+    assert overview.text.startswith("Rank 0 waits 5.62 ms per step for rank 1, on top of 96.5 ms")

@@ -22,7 +22,7 @@ _TOO_LARGE_TO_HIDE = 0.1
 _MARGINS_WHEN_UNCHANGED = 2
 """Among many rows some pass their 95% margin by chance, so ask more if the step did not change."""
 _ONE_CHILD_EXPLAINS = 0.8
-_ONE_MODULE_EXPLAINS = 0.8
+_ONE_PLACE_EXPLAINS = 0.8
 _NO_OP = BUCKETS[Origin.OUTSIDE_OPS]
 _KERNELS_SHOWN = {
     "communication": (WorkKind.COMMUNICATION,),
@@ -55,6 +55,10 @@ class Cause:
     """All its tree rows."""
     in_other_modules: bool
     """Much of it lies outside `module`."""
+    enclosing: str | None = None
+    """The annotation, or else the op, around the largest part of it."""
+    in_other_places: bool = False
+    """Much of it lies outside `enclosing`."""
 
 
 def rank_causes(findings: Findings, step_us: float, real_delta_us: float) -> list[Cause]:
@@ -135,7 +139,21 @@ def _main_module(findings: Findings, members: list[Flags], sign: float) -> tuple
     module = max(parts, key=lambda path: parts[path], default="")
     shown = phrases.short_module(module)
     inside = sum(part for path, part in parts.items() if phrases.short_module(path) == shown)
-    return module, inside < _ONE_MODULE_EXPLAINS * sum(parts.values())
+    return module, inside < _ONE_PLACE_EXPLAINS * sum(parts.values())
+
+
+def _main_enclosing(
+    findings: Findings, like: list[tuple[Finding, int]], sign: float
+) -> tuple[str, bool]:
+    """What is around the largest part of a change, and whether much of it lies elsewhere."""
+    tree = findings.tree
+    parts: dict[str, float] = defaultdict(float)
+    for finding, place in like:
+        above = tree.path(place)[:-1]
+        around = [row for row in above if tree.kinds[row] == "annotation"] or above
+        parts[tree.names[around[-1]] if around else ""] += max(0.0, sign * finding.delta)
+    name = max(parts, key=lambda key: parts[key])
+    return name, parts[name] < _ONE_PLACE_EXPLAINS * sum(parts.values())
 
 
 def _cause(
@@ -146,6 +164,7 @@ def _cause(
     kind, homes = largest.kind, [finding.row for finding, _ in like]
     members = [np.isin(site_homes, homes) for site_homes in findings.site_homes]
     module, elsewhere = _main_module(findings, members, sign)
+    enclosing, scattered = _main_enclosing(findings, like, sign)
     kernels = [
         figures.kernels(sites, _KERNELS_SHOWN.get(kind, tuple(WorkKind)))
         for figures, sites in zip(findings.figures, members, strict=True)
@@ -185,6 +204,8 @@ def _cause(
         candidate_us=after,
         node_ids=list(dict.fromkeys(tree.ids[row] for _, row in like)),
         in_other_modules=bool(module) and elsewhere,
+        enclosing=enclosing or None,
+        in_other_places=bool(enclosing) and scattered,
         node_id=tree.ids[place],
         places=len(like),
         module=module or None,

@@ -1,6 +1,6 @@
 """The answer to "what changed, and why": verdict, causes, and reasons for doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from opdiff.compare.causes import Cause, rank_causes
 from opdiff.compare.comparison import Comparison
 from opdiff.compare.grid import Cell, Figures
 from opdiff.compare.matched import matched_share
+from opdiff.compare.setups import SetupChange, setup_changes
 from opdiff.compare.side import Side
 from opdiff.compare.steps import Reason
 from opdiff.compare.verdict import Conditions, Gate, Verdict, percent_change
@@ -91,6 +92,7 @@ class Diff:
     candidate: SideInfo
     warnings: list[str]
     notes: list[str]
+    setup_changes: list[SetupChange] = field(default_factory=list, kw_only=True)
 
 
 def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
@@ -138,6 +140,7 @@ def explain(comparison: Comparison, options: DiffOptions | None = None) -> Diff:
         warnings=remarks.warnings(named, matched),
         notes=remarks.on_steps(named, time)
         + remarks.on_causes(comparison.findings, causes, real_delta),
+        setup_changes=setup_changes(sides),
     )
 
 

@@ -134,14 +134,14 @@ def _straggler(ranks: list[RankFigures], early: Floats | None) -> tuple[int | No
     longer = float(early[first] - early[last])
     if longer <= _NOTICEABLE * walls.min():
         return None, "No rank stands out: all spend about the same time in collectives."
-    straggler = ranks[last]
-    text = (
-        f"Rank {straggler.rank} is the straggler: it reaches collectives last, and rank "
-        f"{ranks[first].rank} waits {units.duration(longer)} per step longer in them."
-    )
-    if (straggler.wait_us or 0) > longer:
-        text += (
-            f" But rank {straggler.rank} itself waits {units.duration(straggler.wait_us)}, so the "
-            "latest rank changes from call to call, or is not in this run."
+    straggler, waiter, lead = ranks[last].rank, ranks[first].rank, units.duration(longer)
+    if (common := min(rank.wait_us or 0 for rank in ranks)) > longer:
+        return straggler, (
+            f"Rank {waiter} waits {lead} per step for rank {straggler}, on top of "
+            f"{units.duration(common)} that every recorded rank waits for something else: an "
+            "unrecorded rank, or a different late rank in each collective."
         )
-    return straggler.rank, text
+    return straggler, (
+        f"Rank {straggler} is the straggler: it reaches collectives last, and rank {waiter} waits "
+        f"{lead} per step longer in them."
+    )

@@ -1,6 +1,5 @@
 """Warnings, which are reasons to distrust a comparison, and notes on how to read it."""
 
-import re
 from collections import defaultdict
 
 from opdiff import units
@@ -8,13 +7,13 @@ from opdiff.compare.causes import Cause
 from opdiff.compare.findings import CauseKind, Findings
 from opdiff.compare.grid import Cell
 from opdiff.compare.matched import Matched
+from opdiff.compare.setups import COMPILED, GRAPH_LAUNCH
 from opdiff.compare.side import Side
 from opdiff.profile.columns import NONE
 
 _HARDLY_THE_SAME = 0.5
 _CONTAINED = 0.95
 _LARGE_REST = 0.2
-_COMPILED = re.compile(r"Compiled(?:Function|FxGraph)|Torch-Compiled Region|^\(graph launch\)$")
 _OPTIONS = {
     "shapes": "record_shapes",
     "stacks": "with_stack",
@@ -98,7 +97,11 @@ def on_causes(findings: Findings, causes: list[Cause], real_delta_us: float) -> 
         totals[finding.kind] += finding.delta / 1000
     notes = []
     for kind, side, opposite in (("added", "candidate", "removed"), ("removed", "base", "added")):
-        compiled = sum(c.delta_us for c in causes if c.kind == kind and _COMPILED.search(c.name))
+        compiled = sum(
+            c.delta_us
+            for c in causes
+            if c.kind == kind and (c.name == GRAPH_LAUNCH or COMPILED.search(c.name))
+        )
         eager = sum(total for key, total in totals.items() if key in (opposite, "calls"))
         if compiled * eager < 0:
             notes.append(

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any, Protocol
 
 from opdiff import units
+from opdiff.compare.causes import Cause
 from opdiff.compare.diff import SIDE_NAMES, Diff
 from opdiff.compare.ranks import RankFigures
 from opdiff.profile.columns import NONE
@@ -27,6 +28,8 @@ PARTS = {
 _GRID = "rgba(128,136,150,0.18)"
 _WATERFALL_CAUSES = 8
 _MIB = 1 << 20
+_MARGIN = {"l": 8, "r": 12, "t": 8, "b": 8}
+_TOOLBAR_HEIGHT = 26
 
 
 class Point(Protocol):
@@ -53,7 +56,7 @@ def figure(data: list[Figure], height: int, x: Figure, y: Figure, **layout: Any)
         "data": data,
         "layout": {
             "height": height,
-            "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+            "margin": dict(_MARGIN),
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "legend": {
@@ -74,14 +77,31 @@ def titled(text: str, **axis: Any) -> Figure:
     return {"title": {"text": text, "standoff": 8, "font": {"size": 12}}, **axis}
 
 
+def _with_kind(name: str, cause: Cause) -> str:
+    return f"{name} · {cause.kind.replace('_', ' ')}"
+
+
+def _distinct_labels(causes: Sequence[Cause]) -> list[str]:
+    """A name that repeats gets its kind, or its place in the list if that repeats too."""
+    names = [_label(cause.name, 28) for cause in causes]
+    kinded = [_with_kind(name, cause) for name, cause in zip(names, causes, strict=True)]
+    labels = []
+    for place, (name, label) in enumerate(zip(names, kinded, strict=True), 1):
+        if kinded.count(label) > 1:
+            labels.append(f"{place}. {name}")
+        else:
+            labels.append(label if names.count(name) > 1 else name)
+    return labels
+
+
 def waterfall(diff: Diff) -> Figure:
     """From no difference to the step's difference, cause by cause."""
     shown = diff.causes[:_WATERFALL_CAUSES]
     rest = diff.delta_us - sum(cause.delta_us for cause in shown)
     deltas = [*(cause.delta_us for cause in shown), rest, diff.delta_us]
     sums = ["Everything else", "Step"]
-    names = [_label(cause.name, 28) for cause in shown] + sums
-    described = [f"{_label(cause.name, 80)} · {cause.kind.replace('_', ' ')}" for cause in shown]
+    names = _distinct_labels(shown) + sums
+    described = [_with_kind(_label(cause.name, 80), cause) for cause in shown]
     rows = list(range(len(names)))
     bars = {
         "type": "waterfall",
@@ -116,7 +136,9 @@ def waterfall(diff: Diff) -> Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return figure([bars], 70 + 30 * len(rows), x, y, showlegend=False)
+    # No legend keeps the top free for Plotly's toolbar here.
+    margin = _MARGIN | {"t": _TOOLBAR_HEIGHT}
+    return figure([bars], 88 + 30 * len(rows), x, y, showlegend=False, margin=margin)
 
 
 def _stack(

@@ -1876,6 +1876,13 @@ export interface components {
             node_ids: string[];
             /** In Other Modules */
             in_other_modules: boolean;
+            /** Enclosing */
+            enclosing?: string | null;
+            /**
+             * In Other Places
+             * @default false
+             */
+            in_other_places: boolean;
         };
         /**
          * Cell
@@ -3276,6 +3283,18 @@ export interface components {
             /** Name */
             name: string | null;
         };
+        /** SetupChange */
+        SetupChange: {
+            /**
+             * Aspect
+             * @enum {string}
+             */
+            aspect: "device" | "ranks" | "mode";
+            /** Base */
+            base: string;
+            /** Candidate */
+            candidate: string;
+        };
         /** SideInfo */
         SideInfo: {
             /** Rank */
@@ -3450,6 +3469,8 @@ export interface components {
             candidate_runs: components["schemas"]["Run"][];
             /** Url */
             url: string;
+            /** Setup Changes */
+            setup_changes?: components["schemas"]["SetupChange"][];
         };
         /** Suite */
         Suite: {

@@ -1,6 +1,6 @@
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import type { PlotlyHTMLElement } from "plotly.js";
+import type { PlotDatum, PlotlyHTMLElement } from "plotly.js";
 import type { Figure } from "../api/types";
 import { t } from "../i18n";
 import { useTheme } from "../shell/theme";
@@ -9,10 +9,20 @@ import { draw, loadPlotly, markX, type Plotly } from "./plotly";
 
 const USUAL_HEIGHT = 190;
 
+/** By position, since Plotly reports the curve under a marker rather than the marker. */
+function isOnMarker(plot: Element, { clientX: x, clientY: y }: MouseEvent) {
+  return [...plot.querySelectorAll(".scatterlayer .point")].some((marker) => {
+    const { left, right, top, bottom } = marker.getBoundingClientRect();
+    return left <= x && x <= right && top <= y && y <= bottom;
+  });
+}
+
 interface ChartProps {
   figure: UseQueryResult<Figure>;
   /** Gets the `customdata` of a clicked point. */
   onPick?: (customdata: unknown) => void;
+  /** Called for a click on the diamond of a memory curve. */
+  onPickPeak?: () => void;
   /** Gets the x of a clicked point. */
   onPickX?: (x: number) => void;
   /** Gets the x range after a zoom or a pan, and null after a double click. */
@@ -50,6 +60,7 @@ function Plot({
   plotly,
   figure,
   onPick,
+  onPickPeak,
   onPickX,
   onZoom,
   marker,
@@ -57,7 +68,9 @@ function Plot({
   const root = useRef<HTMLDivElement>(null);
   const theme = useTheme();
   const [plot, setPlot] = useState<PlotlyHTMLElement>();
-  const pick = useEffectEvent((point: { x: unknown; customdata: unknown }) => {
+  const [isOverPeak, setOverPeak] = useState(false);
+  const pick = useEffectEvent((point: PlotDatum, event: MouseEvent) => {
+    if (onPickPeak && isOnMarker(root.current!, event)) onPickPeak();
     onPick?.(point.customdata);
     onPickX?.(Number(point.x));
   });
@@ -66,7 +79,7 @@ function Plot({
     // Plotly finishes drawing in later ticks, so each drawing has an element of its own.
     const element = root.current!.appendChild(document.createElement("div"));
     const drawn = draw(plotly, element, figure, theme).then((plot) => {
-      plot.on("plotly_click", ({ points }) => points[0] && pick(points[0]));
+      plot.on("plotly_click", ({ points, event }) => points[0] && pick(points[0], event));
       plot.on("plotly_doubleclick", () => zoom(null));
       plot.on("plotly_relayout", (change) => {
         const [low, high] = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
@@ -85,7 +98,10 @@ function Plot({
   return (
     <div
       ref={root}
-      className={(onPick ?? onPickX) && "clickable"}
+      className={onPick || onPickX || isOverPeak ? "clickable" : undefined}
+      onMouseMove={
+        onPickPeak && ((event) => setOverPeak(isOnMarker(event.currentTarget, event.nativeEvent)))
+      }
       style={{ height: Number(figure.layout.height) }}
     />
   );

@@ -15,10 +15,22 @@ test("a waterfall keeps an op that is named like a label", () => {
     },
   };
   const { data, layout } = translated(figure, chinese);
-  expect(data[0]!.hovertext).toEqual(["Memory · 内核耗时", "其余全部", "步"]);
-  expect(layout.yaxis).toEqual({ ticktext: ["Memory", "其余全部", "步"] });
+  expect(data[0]!.hovertext).toEqual(["Memory · 内核耗时", "其余部分", "步"]);
+  expect(layout.yaxis).toEqual({ ticktext: ["Memory", "其余部分", "步"] });
   expect(layout.xaxis).toEqual({ title: { text: "每步差异（ms）" } });
   expect(hovertext[2]).toBe("Step");
+});
+
+test("a waterfall translates made-up names, and the kinds that tell names apart", () => {
+  const sums = ["Everything else", "Step"];
+  const hovertext = ["aten::copy_ · host", "(graph launch) · added", ...sums];
+  const ticktext = ["aten::copy_ · host", "(graph launch)", ...sums];
+  const figure = { data: [{ type: "waterfall", hovertext }], layout: { yaxis: { ticktext } } };
+  const { data, layout } = translated(figure, chinese);
+  expect(layout.yaxis).toEqual({
+    ticktext: ["aten::copy_ · 主机", "（图下发）", "其余部分", "步"],
+  });
+  expect(data[0]!.hovertext).toContain("（图下发） · 新增");
 });
 
 test("hovers are translated unless they name a run", () => {

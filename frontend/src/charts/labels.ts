@@ -1,4 +1,5 @@
 import type { Figure } from "../api/types";
+import { rowName } from "../lib/names";
 
 type Translate = (text: string) => string;
 type Part = Record<string, unknown>;
@@ -24,12 +25,22 @@ function labelled(text: string, translate: Translate): string {
   return changed[0] === parts[0] ? text : changed.join("：");
 }
 
+/** Every hover ends with the cause's kind, and so does a label whose name repeats. */
 function translateWaterfall(trace: Part, axis: Part, translate: Translate) {
-  each(axis, "ticktext", (text, fromEnd) => (fromEnd < SUM_ROWS ? translate(text) : text));
-  each(trace, "hovertext", (text, fromEnd) => {
-    const own = fromEnd < SUM_ROWS ? 0 : text.lastIndexOf(BEFORE_KIND) + BEFORE_KIND.length;
-    return text.slice(0, own) + translate(text.slice(own));
-  });
+  const hovers = trace.hovertext as string[];
+  function label(text: string, fromEnd: number) {
+    if (fromEnd < SUM_ROWS) return translate(text);
+    const kind = hovers
+      .at(-1 - fromEnd)!
+      .split(BEFORE_KIND)
+      .at(-1)!;
+    const ending = BEFORE_KIND + kind;
+    return text.endsWith(ending)
+      ? rowName(text.slice(0, -ending.length), translate) + BEFORE_KIND + translate(kind)
+      : rowName(text, translate);
+  }
+  each(axis, "ticktext", label);
+  each(trace, "hovertext", label);
 }
 
 /** A copy of the figure with its own labels translated, and the names of ops and runs kept. */

@@ -5,7 +5,7 @@ import { EvidenceSides } from "../details/EvidenceSides";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { duration } from "../lib/format";
-import { shortModule, shortOp } from "../lib/names";
+import { rowName, shortModule, shortOp } from "../lib/names";
 import { type Changes, useUrl } from "../lib/url";
 import { onlySide } from "../optest/context";
 import { LatestTests } from "../optest/LatestTests";
@@ -30,7 +30,12 @@ const KINDS: Record<Cause["kind"], [label: string, meaning: string]> = {
   kernel_changed: [t("other kernel"), t("The op launched other kernels.")],
   kernel_time: [t("kernel time"), t("The same kernels took another time.")],
   copy: [t("copies"), t("Copies that compute does not hide took another time.")],
-  host: [t("host"), t("Host time that no device work hid.")],
+  host: [
+    t("host"),
+    t(
+      "Host time that no device work hid. Host time in the tables counts the hidden part too, so it can move the other way.",
+    ),
+  ],
 };
 
 const VIEWS = [
@@ -44,17 +49,27 @@ export const shownIn = (tab: string, node: string): Changes => inView(tab, selec
 /** Names a cause in the address, by the same word when the sides are swapped. */
 const keyOf = ({ node_id, kind }: Cause) => `${node_id}.${onlySide(kind) ? "only" : kind}`;
 
-function moduleOf({ in_other_modules }: Cause, module: string) {
-  return in_other_modules
-    ? t("in {module} and elsewhere", { module })
-    : t("in {module}", { module });
+const within = (module: string, elsewhere?: boolean) =>
+  elsewhere ? t("in {module} and elsewhere", { module }) : t("in {module}", { module });
+
+/** Its module, or else the annotation or op around it. */
+function Whereabouts({ cause }: { cause: Cause }) {
+  const { module, enclosing, in_other_modules, in_other_places } = cause;
+  const whole = module ?? (enclosing && rowName(enclosing));
+  if (!whole) return null;
+  const elsewhere = module ? in_other_modules : in_other_places;
+  return (
+    <span className="cause-module ellipsis hint" title={within(whole, elsewhere)}>
+      {within(module ? shortModule(module) : shortOp(whole), elsewhere)}
+    </span>
+  );
 }
 
 function placeOf({ base_us, candidate_us, path, places }: Cause) {
   const values = {
     base: duration(base_us),
     candidate: duration(candidate_us),
-    path: path.join(" › "),
+    path: path.map((name) => rowName(name)).join(" › "),
     n: places - 1,
   };
   return places > 1
@@ -149,14 +164,10 @@ function CauseItem({ cause, open, selected, scrollsIntoView, onToggle }: CauseIt
           </span>
           <span className="grow">
             <span className="row">
-              <code className="ellipsis" title={cause.name}>
+              <code className="ellipsis" title={rowName(cause.name)}>
                 {shortOp(cause.name)}
               </code>
-              {cause.module && (
-                <span className="cause-module ellipsis hint" title={moduleOf(cause, cause.module)}>
-                  {moduleOf(cause, shortModule(cause.module))}
-                </span>
-              )}
+              <Whereabouts cause={cause} />
               <span className="badge" data-tip={meaning}>
                 {kind}
               </span>

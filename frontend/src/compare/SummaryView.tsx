@@ -6,6 +6,7 @@ import { t } from "../i18n";
 import { duration } from "../lib/format";
 import { TERMS } from "../lib/terms";
 import { useUrl } from "../lib/url";
+import { inView } from "../selection/address";
 import { Card } from "../ui/Card";
 import { Delta, Term } from "../ui/figures";
 import { Notes } from "../ui/Notices";
@@ -89,7 +90,7 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
         )}
         {memory.data?.data.length !== 0 && (
           <Card title={t("Memory")}>
-            <Chart figure={memory} />
+            <Chart figure={memory} onPickPeak={() => url.push(inView("memory"))} />
           </Card>
         )}
       </div>

@@ -2,9 +2,11 @@ import type { Cell, Diff, Unit } from "../api/types";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { percent, quantity } from "../lib/format";
+import { rowName } from "../lib/names";
 import { TERMS } from "../lib/terms";
 import { Delta, Stat } from "../ui/figures";
 import { CodeSpans } from "../ui/Notices";
+import { SetupChanges } from "./SetupChanges";
 
 const fromTo = ({ base, candidate }: Cell, unit: Unit) =>
   `${quantity(base, unit)} → ${quantity(candidate, unit)}`;
@@ -28,9 +30,10 @@ export function Verdict({ diff, brief }: { diff: Diff; brief: boolean }) {
         {cause && (
           <p className="top-cause">
             <span className="hint">{isReal ? t("Top cause") : t("Largest change")}</span>{" "}
-            <CodeSpans text={fromServer(cause.text)} />
+            <CodeSpans text={fromServer(cause.text).replace(cause.name, (name) => rowName(name))} />
           </p>
         )}
+        {!brief && <SetupChanges changes={diff.setup_changes} />}
         {diff.per_unit && <p>{fromServer(diff.per_unit.headline)}</p>}
         {diff.advice && !brief && (
           <p className="hint">

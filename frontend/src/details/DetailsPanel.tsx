@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { t } from "../i18n";
 import { useShortcuts } from "../lib/keys";
+import { rowName } from "../lib/names";
 import { copyText } from "../ui/clipboard";
 import { IconButton } from "../ui/Icon";
 
@@ -23,8 +24,8 @@ export function DetailsPanel({ name = "", path, onClose, children }: DetailsPane
     <aside className="details" aria-label={t("Details")}>
       <header className="row">
         {path}
-        <h2 className="ellipsis" title={name}>
-          {name || t("Details")}
+        <h2 className="ellipsis" title={rowName(name)}>
+          {rowName(name) || t("Details")}
         </h2>
         {name && <IconButton icon="copy" label={t("Copy the name")} onClick={copy} />}
         <span className="grow" />

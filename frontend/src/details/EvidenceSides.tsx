@@ -7,8 +7,9 @@ import { Fact, SideBySide, StackFact } from "./parts";
 /** What each side ran at one place in the tree. Entries that the other side lacks are marked. */
 export function EvidenceSides({
   paired,
+  opensStack,
   ...sides
-}: Record<Side, Evidence | null> & { paired: boolean }) {
+}: Record<Side, Evidence | null> & { paired: boolean; opensStack?: boolean }) {
   const ran = (side: Side) => {
     const evidence = sides[side];
     return evidence && (evidence.calls || evidence.kernels.length) ? evidence : null;
@@ -21,6 +22,7 @@ export function EvidenceSides({
           own && (
             <EvidenceFacts
               own={own}
+              opensStack={opensStack}
               other={paired ? ran(side === "base" ? "candidate" : "base") : null}
             />
           )
@@ -30,7 +32,13 @@ export function EvidenceSides({
   );
 }
 
-function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }) {
+interface EvidenceFactsProps {
+  own: Evidence;
+  other: Evidence | null;
+  opensStack?: boolean;
+}
+
+function EvidenceFacts({ own, other, opensStack }: EvidenceFactsProps) {
   const entry = (shared: boolean | undefined) => (shared === false ? "entry differs" : "entry");
   return (
     <dl className="facts">
@@ -68,7 +76,7 @@ function EvidenceFacts({ own, other }: { own: Evidence; other: Evidence | null }
           </div>
         ))}
       </Fact>
-      <StackFact frames={own.stack} />
+      <StackFact frames={own.stack} open={opensStack} />
     </dl>
   );
 }

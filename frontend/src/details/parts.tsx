@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { Side } from "../api/types";
 import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { Term } from "../ui/figures";
 
 export function SideLabel({ side }: { side: Side }) {
   return <span className={`side-label ${side}`}>{SIDE_LABELS[side]}</span>;
@@ -28,23 +29,29 @@ export function SideBySide({
   );
 }
 
+interface FactProps {
+  label: string;
+  description?: string;
+  children: ReactNode;
+}
+
 /** A row of a `facts` list, left out when it has nothing to say. */
-export function Fact({ label, children }: { label: string; children: ReactNode }) {
+export function Fact({ label, description, children }: FactProps) {
   if (children == null || children === "" || (Array.isArray(children) && !children.length))
     return null;
   return (
     <>
-      <dt>{label}</dt>
+      <dt>{description ? <Term label={label} description={description} /> : label}</dt>
       <dd>{children}</dd>
     </>
   );
 }
 
-export function StackFact({ frames }: { frames: string[] }) {
+export function StackFact({ frames, open }: { frames: string[]; open?: boolean }) {
   if (!frames.length) return null;
   return (
     <Fact label={t("Stack")}>
-      <details>
+      <details open={open}>
         <summary>
           {t("{n, plural, one {# frame} other {# frames}}, outermost first", { n: frames.length })}
         </summary>

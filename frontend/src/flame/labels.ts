@@ -3,7 +3,7 @@ import type { Unit } from "../api/types";
 import { TREE_ROOT } from "../api/views";
 import { t } from "../i18n";
 import { percent, quantity } from "../lib/format";
-import { shortOp } from "../lib/names";
+import { rowName, shortOp } from "../lib/names";
 import { toneOf } from "../lib/tone";
 
 export const MARKS = { added: "⊕", removed: "⊖", paired: "" };
@@ -15,7 +15,7 @@ const STATUSES = {
 
 export function nameOf({ id, name, folded }: { id: string; name: string; folded?: number }) {
   if (folded) return t("{n, number} smaller", { n: folded });
-  return id === TREE_ROOT ? t("Everything") : name;
+  return id === TREE_ROOT ? t("Everything") : rowName(name);
 }
 
 const ROOMY_WIDTH = 0.12;

@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
 import type { RowStatus, TreeRow } from "../api/types";
 import { t } from "../i18n";
-import { fromServer } from "../i18n/server";
-import { shortOp } from "../lib/names";
+import { rowName, shortOp } from "../lib/names";
 import { Icon } from "../ui/Icon";
 
 const INDENT = 14;
@@ -73,8 +72,8 @@ export function NameCell({
             {kind.label}
           </span>
         )}
-        <span className="ellipsis name" title={name}>
-          {row.kind === "bucket" ? fromServer(name) : shortOp(name)}
+        <span className="ellipsis name" title={rowName(name)}>
+          {shortOp(name)}
         </span>
         <StatusBadge status={row.status} />
         {children}

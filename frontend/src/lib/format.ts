@@ -60,5 +60,7 @@ const VENDORS: Record<string, string> = {
   ascend: t("Ascend NPU"),
 };
 
+export const vendorName = (vendor: string) => VENDORS[vendor] ?? vendor;
+
 export const deviceOf = ({ detected }: Run) =>
-  detected ? (detected.device_name ?? VENDORS[detected.vendor] ?? detected.vendor) : MISSING;
+  detected ? (detected.device_name ?? vendorName(detected.vendor)) : MISSING;

@@ -78,7 +78,9 @@ function CaseFacts({ result }: { result: CaseResult }) {
       <dl className="facts">
         <Fact label={t("Op")}>{result.api && <code>{result.api}</code>}</Fact>
         <Fact label={t("Inputs")}>{result.inputs}</Fact>
-        <Fact label={t("Line")}>{result.line}</Fact>
+        <Fact label={t("Line")} description={t("Where the case stands in its file.")}>
+          {result.line}
+        </Fact>
         <Fact label={t("Message")}>
           {result.message && (
             <span className="prose">
@@ -88,9 +90,28 @@ function CaseFacts({ result }: { result: CaseResult }) {
         </Fact>
       </dl>
       <dl className="facts">
-        <Fact label={t("Time")}>{timeOf(result)}</Fact>
-        <Fact label={t("Peak memory")}>{size(result.peak_memory_bytes)}</Fact>
-        <Fact label={t("Deterministic")}>{determinismOf(result)}</Fact>
+        <Fact
+          label={t("Time")}
+          description={t(
+            "How long one call takes. The spread is the interquartile range of the repeats.",
+          )}
+        >
+          {timeOf(result)}
+        </Fact>
+        <Fact
+          label={t("Peak memory")}
+          description={t("The most that one call holds beyond its inputs.")}
+        >
+          {size(result.peak_memory_bytes)}
+        </Fact>
+        <Fact
+          label={t("Deterministic")}
+          description={t(
+            "Whether repeated calls gave the same outputs, bit for bit. Checked only on request.",
+          )}
+        >
+          {determinismOf(result)}
+        </Fact>
         <Fact label={t("How it ran")}>{viaOf(result)?.meaning}</Fact>
       </dl>
     </div>

@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { Link } from "react-router";
 import { type RankChoice, runChartQuery } from "../api/runs";
 import type { Run, Summary } from "../api/types";
 import { Chart } from "../charts/Chart";
@@ -6,6 +7,8 @@ import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { count, duration, percent, size } from "../lib/format";
 import { type Definition, TERMS } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { LIVE_AT_PEAK } from "../selection/address";
 import { Card } from "../ui/Card";
 import { Stat, Term } from "../ui/figures";
 import { Notes } from "../ui/Notices";
@@ -23,6 +26,8 @@ const shareOf = ({ label, description }: Definition, hasSteps: boolean) => ({
 });
 
 export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; summary: Summary }) {
+  const url = useUrl();
+  const hasPeak = summary.peak_allocated_bytes !== null;
   const steps = useQuery(runChartQuery(rank, "steps"));
   const memory = useQuery(runChartQuery(rank, "memory"));
   const { unattributed, peak_reserved_bytes: reserved } = summary;
@@ -57,7 +62,13 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
           term={TERMS.peak}
           detail={reserved ? t("{size} reserved", { size: size(reserved) }) : undefined}
         >
-          {size(summary.peak_allocated_bytes)}
+          {hasPeak ? (
+            <Link to={url.link(LIVE_AT_PEAK)} data-tip={t("See what is live at the peak")}>
+              {size(summary.peak_allocated_bytes)}
+            </Link>
+          ) : (
+            size(null)
+          )}
         </Stat>
         <Stat term={TERMS.ops}>{count(summary.op_count)}</Stat>
         <Stat
@@ -71,8 +82,17 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
         <Card title={t("Steps")}>
           <Chart figure={steps} />
         </Card>
-        <Card title={t("Memory")}>
-          <Chart figure={memory} whenEmpty={t("Record with profile_memory=True to see memory.")} />
+        <Card
+          title={t("Memory")}
+          hint={
+            hasPeak && <Link to={url.link(LIVE_AT_PEAK)}>{t("See what is live at the peak")}</Link>
+          }
+        >
+          <Chart
+            figure={memory}
+            onPickPeak={() => url.push(LIVE_AT_PEAK)}
+            whenEmpty={t("Record with profile_memory=True to see memory.")}
+          />
         </Card>
         <Card title={t("About this run")}>
           <RunFacts run={run} />

@@ -1,7 +1,15 @@
 import type { Run } from "../api/types";
 import { Fact } from "../details/parts";
 import { t } from "../i18n";
+import { language } from "../i18n/language";
 import { count, deviceOf, size } from "../lib/format";
+
+const OPTIONS: Record<string, string> = {
+  shapes: t("shapes"),
+  stacks: t("stacks"),
+  memory: t("memory"),
+  device: t("device"),
+};
 
 export function RunFacts({ run }: { run: Run }) {
   const { detected } = run;
@@ -9,7 +17,8 @@ export function RunFacts({ run }: { run: Run }) {
   const options = (wanted: boolean) =>
     Object.keys(detected.recorded)
       .filter((key) => detected.recorded[key] === wanted)
-      .join(", ");
+      .map((key) => OPTIONS[key] ?? key)
+      .join(language === "zh" ? "、" : ", ");
   return (
     <dl className="facts card-body">
       <Fact label={t("Notes")}>{run.notes && <span className="prose">{run.notes}</span>}</Fact>

@@ -8,6 +8,7 @@ import { DetailsPanel } from "../details/DetailsPanel";
 import { EvidenceSides } from "../details/EvidenceSides";
 import { SideBySide } from "../details/parts";
 import { t } from "../i18n";
+import { rowName } from "../lib/names";
 import { useUrl } from "../lib/url";
 import { onlySide } from "../optest/context";
 import { LatestTests } from "../optest/LatestTests";
@@ -37,6 +38,8 @@ function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
   const { node: id, ids, hasCall, placeQuery, select } = useSelection();
   const paired = subject.kind === "comparison";
   const showsCall = hasCall || url.text("tab") === "timeline";
+  // A table's rows have no ancestors to say where they come from.
+  const isBelowTable = ["tables", "memory"].includes(url.text("tab") ?? "");
   const places = useQuery({ ...placesQuery(subject, placeQuery), enabled: showsCall });
   const node = useQuery({
     ...nodeQuery(subject, id ?? ""),
@@ -61,8 +64,13 @@ function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
   const path = row && (
     <nav className="crumbs" aria-label={t("Path")}>
       {node.data?.path.map(({ id: above, name }) => (
-        <button key={above} className="link ellipsis" title={name} onClick={() => select(above)}>
-          {name}
+        <button
+          key={above}
+          className="link ellipsis"
+          title={rowName(name)}
+          onClick={() => select(above)}
+        >
+          {rowName(name)}
         </button>
       ))}
     </nav>
@@ -95,7 +103,12 @@ function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
             <section aria-label={t("All its calls, per step")}>
               {hasOps && <h3>{t("All its calls, per step")}</h3>}
               <RowFigures subject={subject} row={details.row} />
-              <EvidenceSides base={details.base} candidate={details.candidate} paired={paired} />
+              <EvidenceSides
+                base={details.base}
+                candidate={details.candidate}
+                paired={paired}
+                opensStack={isBelowTable}
+              />
             </section>
           )}
         </Loaded>

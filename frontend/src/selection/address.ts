@@ -19,6 +19,8 @@ export const inView = (tab: string | null, more: Changes = {}): Changes => ({
   ...more,
 });
 
+export const LIVE_AT_PEAK = inView("tables", { table: "peak_memory" });
+
 export function useSelection() {
   const url = useUrl();
   const ids: Partial<Record<(typeof CALL_KEYS)[number], number>> = {};

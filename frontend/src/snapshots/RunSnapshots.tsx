@@ -7,13 +7,14 @@ import type { Run, Snapshot } from "../api/types";
 import { useChange } from "../api/useChange";
 import { useAccess } from "../auth/session";
 import { Chart } from "../charts/Chart";
-import { t } from "../i18n";
+import { rich, t } from "../i18n";
 import { size } from "../lib/format";
-import { snapshotPath } from "../lib/url";
+import { snapshotPath, useUrl } from "../lib/url";
 import { chooseDevice } from "../replay/address";
 import { KeyFigures } from "../replay/KeyFigures";
 import { StackRow } from "../replay/StackRow";
 import { MEMORY_TERMS } from "../replay/terms";
+import { LIVE_AT_PEAK } from "../selection/address";
 import { Term } from "../ui/figures";
 import { Warnings } from "../ui/Notices";
 import { Pager, usePaging } from "../ui/Pager";
@@ -25,6 +26,7 @@ import { UploadSnapshotButton } from "./UploadSnapshotButton";
 
 export function RunSnapshots({ run }: { run: Run }) {
   const { canWrite } = useAccess();
+  const url = useUrl();
   const [attaching, setAttaching] = useState(false);
   const snapshots = useQuery(snapshotsQuery({ run_id: run.id, ...usePaging(4) }));
   return (
@@ -44,6 +46,14 @@ export function RunSnapshots({ run }: { run: Run }) {
             {!page.total && (
               <div className="card">
                 <Empty title={t("No memory snapshot is attached")}>
+                  {run.detected?.recorded.memory && (
+                    <p>
+                      {rich(
+                        "The profile itself shows <link>what is live at the peak</link>. For the allocator's segments and leaks, record a snapshot:",
+                        { link: (text) => <Link to={url.link(LIVE_AT_PEAK)}>{text}</Link> },
+                      )}
+                    </p>
+                  )}
                   <HowToRecord />
                 </Empty>
               </div>

@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import type { ComponentProps } from "react";
 import { type Subject, tableQuery } from "../api/views";
 import { Grid } from "../grid/Grid";
 import { MetricCells } from "../grid/MetricCells";
@@ -9,14 +10,14 @@ import { useSorting } from "../grid/sorting";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { MISSING } from "../lib/format";
-import { shortOp } from "../lib/names";
+import { rowName, shortOp } from "../lib/names";
 import { useUrl } from "../lib/url";
 import { copyText } from "../ui/clipboard";
 import { SearchBox } from "../ui/fields";
 import { IconButton } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
-import { ShowInTree } from "./ShowInTree";
+import { useTreeRows } from "./useTreeRows";
 
 const PAGE_SIZE = 100;
 /** About as many metrics as fit beside the names at 1280 px. */
@@ -57,6 +58,19 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
       unit === "text" && key !== "full_name" && (!index || items.some((row) => row.labels[key])),
   );
 
+  const tree = useTreeRows(subject);
+  function selectable(op: string | undefined): ComponentProps<"tr"> {
+    if (!op || name === NOT_IN_TREE) return {};
+    return {
+      tabIndex: 0,
+      "aria-selected": op === tree.selectedName,
+      onClick: () => tree.select(op),
+      onKeyDown: ({ key, target, currentTarget }) => {
+        if (key === "Enter" && target === currentTarget) tree.select(op);
+      },
+    };
+  }
+
   return (
     <section className={fills ? "card workspace" : "card"}>
       <div className="toolbar">
@@ -83,13 +97,15 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
                   onSort={onSort}
                 >
                   {items.map((row, index) => (
-                    <tr key={index}>
+                    <tr key={index} {...selectable(row.labels.name)}>
                       {labels.map(({ key }, place) => (
                         <td key={key} className={place ? "hint" : "pinned"}>
                           <div className="name-cell">
                             <span
                               className={key === "module" ? "ellipsis keep-end" : "ellipsis"}
-                              title={(!place && row.labels.full_name) || row.labels[key]}
+                              title={
+                                (!place && row.labels.full_name) || rowName(row.labels[key] ?? "")
+                              }
                             >
                               <bdi>
                                 {(WORDED_BY_SERVER.includes(key) ? fromServer : shortOp)(
@@ -100,7 +116,10 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
                             {!place && <StatusBadge status={row.status} />}
                           </div>
                           {key === "name" && row.labels.name && (
-                            <span className="row-actions">
+                            <span
+                              className="row-actions"
+                              onClick={(event) => event.stopPropagation()}
+                            >
                               <IconButton
                                 icon="copy"
                                 label={t("Copy the name")}
@@ -109,7 +128,11 @@ export function FlatTable({ subject, name, fills }: FlatTableProps) {
                                 }
                               />
                               {name !== NOT_IN_TREE && (
-                                <ShowInTree subject={subject} name={row.labels.name} />
+                                <IconButton
+                                  icon="tree"
+                                  label={t("Find it in the tree")}
+                                  onClick={() => tree.showInTree(row.labels.name!)}
+                                />
                               )}
                             </span>
                           )}

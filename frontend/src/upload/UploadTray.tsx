@@ -1,6 +1,6 @@
 import { useQueries, useQueryClient } from "@tanstack/react-query";
-import { useEffect } from "react";
-import { Link } from "react-router";
+import { useEffect, useEffectEvent } from "react";
+import { Link, useLocation } from "react-router";
 import { isMissing } from "../api/client";
 import { CATALOGUE, runQuery } from "../api/runs";
 import { snapshotQuery } from "../api/snapshots";
@@ -9,7 +9,7 @@ import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { percent } from "../lib/format";
-import { comparePath, snapshotComparePath, snapshotPath } from "../lib/url";
+import { comparePath, snapshotComparePath, snapshotPath, useUrl } from "../lib/url";
 import { AnalysisProgress } from "../run/AnalysisProgress";
 import { IconButton } from "../ui/Icon";
 import type { Upload } from "./useUploads";
@@ -40,6 +40,12 @@ export function UploadTray({
   useEffect(() => {
     if (ready.length) void client.invalidateQueries({ queryKey: [CATALOGUE, "trend"] });
   }, [client, ready.length]);
+  // Moving on closes the tray, unless it holds a failure or unfinished work.
+  const closeIfDone = useEffectEvent(() => {
+    if (uploads.length && ready.length + replayed.length === uploads.length) onDismiss(uploads);
+  });
+  const [page, tab] = [useLocation().pathname, useUrl().text("tab")];
+  useEffect(() => closeIfDone(), [page, tab]);
   if (!uploads.length) return null;
 
   const isSettled = (upload: Upload) =>

@@ -6,6 +6,7 @@ import { Chart } from "../charts/Chart";
 import { Fact } from "../details/parts";
 import { t } from "../i18n";
 import { percent, size } from "../lib/format";
+import { MEMORY_TERMS } from "../replay/terms";
 import { Card } from "../ui/Card";
 import { Icon } from "../ui/Icon";
 import { Notes } from "../ui/Notices";
@@ -49,15 +50,27 @@ export function PredictionDetails({
             </div>
           )}
           <dl className="facts">
-            <Fact label={t("Predicted peak")}>{size(result.peak_reserved_bytes)}</Fact>
-            <Fact label={t("Recorded peak")}>{size(result.recorded_peak_reserved_bytes)}</Fact>
-            <Fact label={t("Model, unchanged")}>
+            <Fact {...MEMORY_TERMS.predicted}>{size(result.peak_reserved_bytes)}</Fact>
+            <Fact label={t("Recorded peak")} description={MEMORY_TERMS.peakReserved.description}>
+              {size(result.recorded_peak_reserved_bytes)}
+            </Fact>
+            <Fact
+              label={t("Model, unchanged")}
+              description={t(
+                "The model's peak on the unchanged settings, and how far that is from the recorded one.",
+              )}
+            >
               {t("{size}, an error of {error}", {
                 size: size(result.model_peak_reserved_bytes),
                 error: percent(result.model_error_percent, true),
               })}
             </Fact>
-            <Fact label={t("Unconfirmed")}>{result.unconfirmed.join(", ")}</Fact>
+            <Fact
+              label={t("Unconfirmed")}
+              description={t("Settings whose model no real file from this vendor has confirmed.")}
+            >
+              {result.unconfirmed.join(", ")}
+            </Fact>
           </dl>
         </div>
         <Notes texts={result.notes} />

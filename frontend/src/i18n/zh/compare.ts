@@ -18,7 +18,8 @@ export default {
   copies: "拷贝",
   "Copies that compute does not hide took another time.": "未被计算掩盖的拷贝耗时有变化。",
   host: "主机",
-  "Host time that no device work hid.": "未被设备工作掩盖的主机耗时。",
+  "Host time that no device work hid. Host time in the tables counts the hidden part too, so it can move the other way.":
+    "未被设备工作掩盖的主机耗时。表格中的主机耗时还包含被掩盖的部分，因此变化方向可能相反。",
   "Show in tree": "在算子树中显示",
   Flame: "火焰图",
   "Show in flame graph": "在火焰图中显示",
@@ -86,4 +87,12 @@ export default {
   "Pair ops that do the same work under different names, such as a fused or renamed op.":
     "将名称不同但工作相同的算子配对，例如融合或改名后的算子。",
   "One pair a line": "每行一对",
+  eager: "Eager 模式",
+  compiled: "编译模式",
+  "graph launches": "图下发",
+  "compiled, with graph launches": "编译模式加图下发",
+  "{base} → {candidate} ranks": "{base} → {candidate} 个 Rank",
+  "Set-ups differ": "配置不同",
+  "From the base to the candidate. Each of these can change the step time.":
+    "从基线到对比方的变化，每一项都可能改变单步耗时。",
 } satisfies Catalogue;

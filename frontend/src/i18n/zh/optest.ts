@@ -169,4 +169,10 @@ export default {
     "读取自 TTK 结果文件，并非由 opdiff 运行。",
   yes: "是",
   no: "否",
+  "How long one call takes. The spread is the interquartile range of the repeats.":
+    "单次调用的耗时。波动为各次重复的四分位距。",
+  "The most that one call holds beyond its inputs.": "单次调用在输入之外占用内存的最大值。",
+  "Whether repeated calls gave the same outputs, bit for bit. Checked only on request.":
+    "重复调用的输出是否逐位相同。仅在要求时检查。",
+  "Where the case stands in its file.": "该用例在其文件中的位置。",
 } satisfies Catalogue;

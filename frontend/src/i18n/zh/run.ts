@@ -65,4 +65,8 @@ export default {
   "Mean per step, without warm-up": "每步平均（不含预热）",
   "Mean per step, all steps": "每步平均（所有步）",
   "Totals of the whole file": "整个文件的总计",
+  "See what is live at the peak": "查看峰值时占用",
+  stacks: "调用栈",
+  memory: "内存",
+  device: "设备",
 } satisfies Catalogue;

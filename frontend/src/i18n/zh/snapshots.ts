@@ -48,4 +48,6 @@ export default {
   "Your token cannot upload any.": "你的令牌无法上传。",
   "The replay did not finish.": "回放未能完成。",
   "Upload a snapshot": "上传内存快照",
+  "The profile itself shows <link>what is live at the peak</link>. For the allocator's segments and leaks, record a snapshot:":
+    "性能数据本身即可查看<link>峰值时占用</link>。要查看分配器的内存段和泄漏，请采集内存快照：",
 } satisfies Catalogue;

@@ -28,4 +28,8 @@ export default {
   "Change a setting above to see what it would do to reserved memory.":
     "修改上方的配置，看看它对已预留内存有何影响。",
   "Your token can only read, so it cannot start one.": "你的令牌是只读的，无法发起预测。",
+  "The model's peak on the unchanged settings, and how far that is from the recorded one.":
+    "模型在设置不变时的峰值，及其与记录值的偏差。",
+  "Settings whose model no real file from this vendor has confirmed.":
+    "这些设置的模型尚未经该厂商的真实文件验证。",
 } satisfies Catalogue;
