@@ -1,5 +1,6 @@
 """Small tools for working on columns."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
@@ -80,6 +81,12 @@ def pick(column: Array, index: Array, absent: int = NONE) -> Array:
     return np.append(column, absent)[index]
 
 
+def distinct(values: Array) -> Array:
+    """Sorted. `np.unique` hashes, which is many times slower where most values differ."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+
+
 def find(keys: Array, wanted: Array) -> Ints:
     """The first position of each wanted value in `keys`, or `NONE`."""
     if len(keys) == 0:
@@ -97,6 +104,7 @@ def find_rows(keys: tuple[Array, ...], wanted: tuple[Array, ...]) -> Ints:
 
 def group(*keys: Array) -> tuple[Ints, Ints]:
     """Number the distinct rows of `keys` in key order: each row's group, each group's first row."""
+    keys = _packed(keys)
     order = np.lexsort(keys[::-1])
     opens = np.zeros(len(order), bool)
     opens[:1] = True
@@ -106,6 +114,21 @@ def group(*keys: Array) -> tuple[Ints, Ints]:
     ids = np.empty(len(order), np.int64)
     ids[order] = np.cumsum(opens) - 1
     return ids, order[opens]
+
+
+def _packed(keys: tuple[Array, ...]) -> tuple[Array, ...]:
+    """One key in the same order, where they fit into it: one sort is quicker than several."""
+    if not len(keys[0]) or any(key.dtype.kind not in "ib" for key in keys):
+        return keys
+    lows = [int(key.min()) for key in keys]
+    sizes = [int(key.max()) - low + 1 for key, low in zip(keys, lows, strict=True)]
+    if (size := math.prod(sizes)) >= 1 << 63:
+        return keys
+    packed = np.zeros(len(keys[0]), np.int64)
+    for key, low, radix in zip(keys, lows, sizes, strict=True):
+        packed *= radix
+        packed += key.astype(np.int64, copy=False) - low
+    return (packed.astype(np.uint16) if size <= 1 << 16 else packed,)  # which sorts by radix
 
 
 def split_by(key: Array) -> Iterator[tuple[int, Ints]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from opdiff.profile.columns import Ints, ints, pick
 from opdiff.profile.model import Paths, Spans
-from opdiff.profile.nesting import nest
+from opdiff.profile.nesting import distinct_paths, nest
 
 _MODULE_PREFIX = "nn.Module: "
 _INCIDENTAL = re.compile(r"\(\d+\)(?=: )| at 0x[0-9a-fA-F]+|^.*[/\\](?:site|dist)-packages[/\\]")
@@ -21,10 +21,11 @@ class Frames:
     """Frames nest apart from ops, because they cross annotations."""
 
     def __init__(self, frames: Spans, strings: list[str], stacks: Paths) -> None:
-        self._forest = nest(frames)
+        self._forest = forest = nest(frames)
         self.modules = Paths()
-        names = frames.name[self._forest.order]
-        used = np.unique(names).tolist()
+        names = frames.name[forest.order]
+        path, first = distinct_paths(names, forest.depth, forest.last)
+        used = set(names[first].tolist())
         stable = {name: stable_frame(strings[name]) for name in used}
         module_names = {
             name: strings[name].removeprefix(_MODULE_PREFIX)
@@ -32,14 +33,13 @@ class Frames:
             if strings[name].startswith(_MODULE_PREFIX)
         }
         # One spare slot at the end answers for the parent `NONE`.
-        stack, module = [0] * (len(names) + 1), [0] * (len(names) + 1)
-        pairs = zip(self._forest.parent.tolist(), names.tolist(), strict=True)
+        stack, module = [0] * (len(first) + 1), [0] * (len(first) + 1)
+        pairs = zip(pick(path, forest.parent[first]).tolist(), names[first].tolist(), strict=True)
         for row, (parent, name) in enumerate(pairs):
             stack[row] = stacks[stack[parent], stable[name]]
             outer = module[parent]
             module[row] = self.modules[outer, module_names[name]] if name in module_names else outer
-        self._stack, self._module = ints(stack[:-1]), ints(module[:-1])
-        forest = self._forest
+        self._stack, self._module = ints(stack)[path], ints(module)[path]
         self.module_calls = Spans(forest.thread, forest.start, forest.end, self._module).take(
             np.isin(names, list(module_names))
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opdiff.profile.columns import NO_TIME, NONE, Ints, Table, full, pick, split_by
+from opdiff.profile.columns import NO_TIME, NONE, Ints, Table, distinct, full, pick, split_by
 from opdiff.profile.model import HostTime, OpKind, Profile, Work
 
 _HELPER_THREADS = 8
@@ -49,7 +49,7 @@ def time_outside_ops(profile: Profile) -> Charges:
 
 def _slices(pieces: HostTime, start: Ints, end: Ints, cuts: Ints) -> tuple[Ints, Ints, Ints]:
     """Cut ordered stretches wherever any thread changes op: each slice's start, length, stretch."""
-    edges = np.unique(np.concatenate([start, end, pieces.start, pieces.end, cuts[cuts != NO_TIME]]))
+    edges = distinct(np.concatenate([start, end, pieces.start, pieces.end, cuts[cuts != NO_TIME]]))
     stretch = np.searchsorted(start, edges[:-1], "right") - 1
     inside = edges[:-1] < pick(end, stretch, NO_TIME)
     return edges[:-1][inside], np.diff(edges)[inside], stretch[inside]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from opdiff.profile.columns import NONE, Ints, Table, full, group, split_by
+from opdiff.profile.columns import NONE, Ints, Table, distinct, full, group, split_by
 from opdiff.profile.digest import Curve
 from opdiff.profile.model import WorkKind
 from opdiff.profile.timeline import Events, Timeline
@@ -50,7 +50,7 @@ class Lane:
         width = (edges[-1] - edges[0]) / (len(edges) - 1)
         alone = last[elapsed[last + 1] - elapsed[last] >= width]
         begun_before = [first, first + 1] if cuts[0] > first else [first]
-        bounds = np.unique(np.concatenate([begun_before, cuts, alone]))
+        bounds = distinct(np.concatenate([begun_before, cuts, alone]))
         low, high = bounds[:-1], bounds[1:]
         middle = np.searchsorted(elapsed, (elapsed[low] + elapsed[high]) // 2, "right") - 1
         row = rows[np.clip(middle, low, high - 1)]
@@ -121,14 +121,14 @@ class Lanes:
 
 
 def column_edges(start: int, end: int, columns: int) -> Ints:
-    edges: Ints = np.unique(np.linspace(start, max(end, start + 1), columns + 1).astype(np.int64))
+    edges: Ints = distinct(np.linspace(start, max(end, start + 1), columns + 1).astype(np.int64))
     return edges
 
 
 def visible_curve(curve: Curve, edges: Ints) -> Curve:
     """Each column's highest level and then its last, from the sample before the first edge."""
     cuts = np.searchsorted(curve.time, edges)
-    bounds = np.unique(np.append(cuts, max(cuts[0] - 1, 0)))
+    bounds = distinct(np.append(cuts, max(cuts[0] - 1, 0)))
     low, last = bounds[:-1], bounds[1:] - 1
     if not len(low):
         return curve.take(slice(0))

@@ -8,6 +8,7 @@ from opdiff.profile.categories import Category, op_category
 from opdiff.profile.columns import NONE, Interner, Ints, full, group, ints, pick, split_by
 from opdiff.profile.digest import BUCKETS, OUTSIDE_OPS, Nodes, Sites
 from opdiff.profile.model import OpKind, Origin, Paths, Profile
+from opdiff.profile.nesting import distinct_paths
 
 _LAST = np.iinfo(np.int64).max
 
@@ -21,12 +22,10 @@ class SiteMap:
         self.modules.ids(profile.modules[1:])
         self._paths = Interner([(NONE, 0)])
         ops, work, pieces = profile.ops, profile.work, profile.host_time
-        op_node = [0] * (len(ops) + 1)  # the spare slot answers for the parent `NONE`
-        for row, (parent, name) in enumerate(
-            zip(ops.parent.tolist(), ops.name.tolist(), strict=True)
-        ):
-            op_node[row] = self._paths[op_node[parent], name]
-        node = ints(op_node[:-1])
+        path, first = distinct_paths(ops.name, ops.depth, ops.last)
+        node = path + 1  # after the step itself
+        above = pick(node, ops.parent[first], 0)
+        self._paths.ids(zip(above.tolist(), ops.name[first].tolist(), strict=True))
         outside = self._paths[0, self.strings[OUTSIDE_OPS]]
         between = np.flatnonzero(pieces.op == NONE)
         stray = np.flatnonzero(work.origin != Origin.OP)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opdiff.profile.columns import NO_TIME, NONE, Floats, Ints, Table, expand, total
+from opdiff.profile.columns import NO_TIME, NONE, Floats, Ints, Table, distinct, expand, total
 from opdiff.profile.model import Markers, Origin, Work, WorkKind
 
 IDLE = len(WorkKind)
@@ -53,7 +53,7 @@ class DeviceTime:
 
     def __init__(self, work: Work, starts: Ints, ends: Ints) -> None:
         self._work, self._starts, self._ends = work, starts, ends
-        self.edges = np.unique(np.concatenate([work.start, work.end, starts, ends]))
+        self.edges = distinct(np.concatenate([work.start, work.end, starts, ends]))
         self._lengths = np.diff(self.edges)
         first, past = (np.searchsorted(self.edges, times) for times in (work.start, work.end))
         size = len(self.edges)
