@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from opdiff.errors import ConflictError
 from opdiff.jobs.ingest import ingest
 from opdiff.jobs.task import Task
-from opdiff.store import schema
+from opdiff.store import bulk, schema
 from opdiff.store.jobs import MAX_CRASHES
 from opdiff.store.rank_rows import purge_ranks
 
@@ -54,16 +54,14 @@ def test_a_job_that_keeps_dying_fails_and_says_why(store, run):
 
 
 def test_deleting_a_run_under_analysis_leaves_no_rows(store, run, monkeypatch):
-    from opdiff.store.database import Database
+    job, write = store.jobs.claim(run.job_id, "w"), bulk.insert_integers
 
-    job, write = store.jobs.claim(run.job_id, "w"), Database.bulk_insert
-
-    def delete_after_the_ops(database, connection, table, rows):
-        write(database, connection, table, rows)
+    def delete_after_the_ops(connection, table, rows):
+        write(connection, table, rows)
         if table is schema.ops:
             connection.execute(schema.ranks.update().values(state="doomed"))
 
-    monkeypatch.setattr(Database, "bulk_insert", delete_after_the_ops)
+    monkeypatch.setattr(bulk, "insert_integers", delete_after_the_ops)
     with pytest.raises(ConflictError):
         analyse(store, run, job)
     purge_ranks(store.database)

@@ -1,7 +1,7 @@
 """Connect, migrate, and write in a way that suits both SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -54,25 +54,6 @@ class Database:
                 # Lock first: a read that later turns into a write cannot wait for the lock.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-
-    def bulk_insert(
-        self, connection: sa.Connection, table: sa.Table, rows: Iterable[tuple[Any, ...]]
-    ) -> None:
-        """`rows` hold every column, in the table's order."""
-        names = ", ".join(f'"{column.name}"' for column in table.columns)
-        if self.is_sqlite:
-            marks = ", ".join("?" * len(table.columns))
-            connection.exec_driver_sql(
-                f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows)
-            )
-            return
-        driver: Any = connection.connection.driver_connection
-        with (
-            driver.cursor() as cursor,
-            cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy,
-        ):
-            for row in rows:
-                copy.write_row(row)
 
     def migrate(self, revision: str = "head") -> None:
         from alembic.command import upgrade

@@ -5,19 +5,20 @@ long. They stay invisible until the job's last transaction turns the rank `live`
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, repeat
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from opdiff.errors import ConflictError
-from opdiff.profile.columns import NO_TIME, NONE, Ints, pick
+from opdiff.profile.columns import NO_TIME, NONE, Ints, full, pick
 from opdiff.profile.digest import Digest
 from opdiff.profile.fold import Folding
 from opdiff.profile.model import spell
 from opdiff.profile.timeline import TIMELINE_VERSION, Timeline
-from opdiff.store import schema
+from opdiff.store import bulk, schema
 from opdiff.store.database import Database, storable
 
 _BATCH_ROWS = 20_000
@@ -66,22 +67,26 @@ class RankWriter:
         for table, rows in texts.items():
             self._insert(rank_id, table, ((rank_id, index, *row) for index, row in enumerate(rows)))
         for table, columns in _event_columns(folding, first_thread).items():
-            self._insert(rank_id, table, _rows(rank_id, table, columns))
+            for block in _blocks(rank_id, table, columns):
+                with self._while_wanted(rank_id) as connection:
+                    bulk.insert_integers(connection, table, block)
 
     def _insert(self, rank_id: int, table: sa.Table, rows: Rows) -> None:
-        ranks, pending = schema.ranks, iter(rows)
-        still_wanted = (
-            sa.select(ranks.c.id)
-            .where(ranks.c.id == rank_id, ranks.c.state == "writing")
-            .with_for_update()
-        )
+        pending = iter(rows)
         while batch := list(islice(pending, _BATCH_ROWS)):
-            with self._database.write() as connection:
-                if connection.execute(still_wanted).first() is None:
-                    raise ConflictError(
-                        "The run was deleted, or another attempt took over its analysis."
-                    )
-                self._database.bulk_insert(connection, table, batch)
+            with self._while_wanted(rank_id) as connection:
+                bulk.insert_rows(connection, table, batch)
+
+    @contextmanager
+    def _while_wanted(self, rank_id: int) -> Iterator[sa.Connection]:
+        ranks = schema.ranks
+        wanted = sa.select(ranks.c.id).where(ranks.c.id == rank_id, ranks.c.state == "writing")
+        with self._database.write() as connection:
+            if connection.execute(wanted.with_for_update()).first() is None:
+                raise ConflictError(
+                    "The run was deleted, or another attempt took over its analysis."
+                )
+            yield connection
 
 
 def _event_columns(folding: Folding, first_thread: int) -> dict[sa.Table, dict[str, Ints]]:
@@ -133,17 +138,19 @@ def _event_columns(folding: Folding, first_thread: int) -> dict[sa.Table, dict[s
     }
 
 
-def _rows(rank_id: int, table: sa.Table, columns: dict[str, Ints]) -> Iterator[tuple[Any, ...]]:
+def _blocks(rank_id: int, table: sa.Table, columns: dict[str, Ints]) -> Iterator[Ints]:
+    """The table's rows as matrices, with `bulk.NULL` for what is absent."""
     count = len(next(iter(columns.values())))
     for low in range(0, count, _BATCH_ROWS):
-        lists = []
+        ids = np.arange(low, min(low + _BATCH_ROWS, count))
+        parts = [full(len(ids), rank_id), ids]
         for column in list(table.columns)[2:]:
             values = columns[column.name][low : low + _BATCH_ROWS]
-            if column.nullable:
-                absent = NO_TIME if column.name.endswith("_ns") else NONE
-                values = np.where(values == absent, None, values)  # type: ignore[call-overload]
-            lists.append(values.tolist())
-        yield from zip(repeat(rank_id), range(low, count), *lists)
+            absent = NO_TIME if column.name.endswith("_ns") else NONE
+            parts.append(
+                np.where(values == absent, bulk.NULL, values) if column.nullable else values
+            )
+        yield np.stack(parts, axis=1)
 
 
 def purge_ranks(database: Database) -> None:
