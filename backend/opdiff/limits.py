@@ -19,6 +19,7 @@ class Limits:
     max_event_bytes: int = 64 << 20
     max_table_bytes: int = 8 * GIB
     max_ranks: int = 16_384
+    max_ranks_in_flight: int = 64
     max_snapshot_memory_bytes: int = 8 * GIB
     max_tensor_bytes: int = 2 * GIB
 

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from opdiff.compare.ranks import RankCollector, RankOverview
@@ -12,6 +13,8 @@ from opdiff.limits import Limits
 from opdiff.profile.digest import Digest
 from opdiff.profile.fold import fold
 from opdiff.profile.loading import load_profile, open_ranks, read_rank
+from opdiff.profile.parallel import in_flight, in_order
+from opdiff.profile.readers.discovery import Source
 
 Wanted = tuple[Path, int | None, int | None]
 """A path, a rank and a device."""
@@ -35,6 +38,11 @@ def load_digests(wanted: list[Wanted]) -> list[Digest]:
 def rank_overview(path: Path) -> RankOverview:
     limits, collector = Limits.from_env(), RankCollector()
     with open_ranks(path, limits) as sources:
-        for source in sources:
-            collector.add(Side(fold(read_rank(source, limits))))
+        processes = in_flight([source.path for source in sources], limits)
+        for digest in in_order(partial(_digest, limits=limits), sources, processes):
+            collector.add(Side(digest))
     return collector.overview()
+
+
+def _digest(source: Source, limits: Limits) -> Digest:
+    return fold(read_rank(source, limits))
