@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.repeating import repeat_ascend_db, repeat_ascend_text, repeat_kineto
 
-GIGABYTE_COPIES = 23
-"""Of `owlv2-h100`, which makes three million events."""
+GIGABYTE_COPIES = 28
+"""Of `owlv2-h100`, which makes 3.7 million events."""
 
 
 @dataclass

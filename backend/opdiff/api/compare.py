@@ -1,9 +1,9 @@
 """Compare two runs: the explanation, the gate, charts, single calls and reports."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-import sqlalchemy as sa
+import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from opdiff.api.deps import CompareViewDep, Number, PagingDep, StateDep, StepNumber, View
@@ -16,7 +16,7 @@ from opdiff.errors import InputError
 from opdiff.profile.columns import NONE
 from opdiff.report import figures
 from opdiff.report.render import MEDIA_TYPES, Report, ReportFormat, render
-from opdiff.store.events import Events
+from opdiff.store.events import Events, Level
 
 router = APIRouter(prefix="/compare/{base}/{candidate}", tags=["compare"])
 Threshold = Annotated[str | None, Query(description="A percentage, such as `5%` or `5`.")]
@@ -141,27 +141,36 @@ def list_call_pairs(
         levels = [events.top_level(key, step) for key, step in zip(keys, steps, strict=True)]
     else:
         levels = [
-            [] if op is None else events.children(key, events.op_row(key, op))
+            Level.of() if op is None else events.children(key, op)
             for key, op in zip(keys, (base_op, candidate_op), strict=True)
         ]
     if all(levels):
         levels = [_without_wrappers(events, view, side, rows) for side, rows in enumerate(levels)]
     names = [
-        [events.digest(key).strings[row.name_id] for row in rows]
-        for key, rows in zip(keys, levels, strict=True)
+        list(map(events.digest(key).strings.__getitem__, level.name_id.tolist()))
+        for key, level in zip(keys, levels, strict=True)
     ]
     pairs = pair_calls(names[0], names[1], view.comparison.names)
+    shown = paging.cut(pairs)
+    base, candidate = (
+        iter(events.ops(keys[side], _ids_at(levels[side], [pair[side] for pair in shown])))
+        for side in (0, 1)
+    )
     items = [
         CallPair(
             status="added" if before is None else "removed" if after is None else "paired",
-            base=None if before is None else events.describe(keys[0], levels[0][before]),
-            candidate=None if after is None else events.describe(keys[1], levels[1][after]),
+            base=None if before is None else next(base),
+            candidate=None if after is None else next(candidate),
         )
-        for before, after in paging.cut(pairs)
+        for before, after in shown
     ]
     return CallPage(
         **dict(paging.page(items, len(pairs))), base_step=steps[0], candidate_step=steps[1]
     )
+
+
+def _ids_at(level: Level, positions: list[int | None]) -> list[int]:
+    return [int(level.id[at]) for at in positions if at is not None]
 
 
 def _first_step(view: View, index: int) -> int | None:
@@ -170,20 +179,18 @@ def _first_step(view: View, index: int) -> int | None:
     return None if number == NONE else number
 
 
-def _without_wrappers(
-    events: Events, view: View, side: int, rows: list[sa.Row[Any]]
-) -> list[sa.Row[Any]]:
+def _without_wrappers(events: Events, view: View, side: int, level: Level) -> Level:
     """Replace each level that only this side has by its children, as the folded tree does."""
     key, names = view.keys[side], view.comparison.names
     aligned = view.comparison.tree.alignment.rows
     wrappers = {row.key for row in aligned if row.wrapper and row.nodes[side]} - {
         row.key for row in aligned if row.paired
     }
-    strings, found, pending = events.digest(key).strings, [], rows[::-1]
+    strings, found, pending = events.digest(key).strings, [], [level]
     while pending:
-        row = pending.pop()
-        if row.last_id > row.id and names[strings[row.name_id]] in wrappers:
-            pending += events.children(key, row)[::-1]
-        else:
-            found.append(row)
-    return found
+        level = pending.pop()
+        named = [name for name in set(level.name_id.tolist()) if names[strings[name]] in wrappers]
+        wraps = np.isin(level.name_id, named) & (level.last_id > level.id)
+        found.append(level.take(~wraps))
+        pending += [events.children(key, op_id) for op_id in level.id[wraps].tolist()]
+    return Level.concat(found).in_time_order()

@@ -118,17 +118,14 @@ def list_ops(
 ) -> Page[Op]:
     """Single calls in time order: the children of `parent`, else the top of `step` or the file."""
     events = state.store.events
-    rows = (
-        events.top_level(key, step)
-        if parent is None
-        else events.children(key, events.op_row(key, parent))
-    )
-    return paging.page([events.describe(key, row) for row in paging.cut(rows)], len(rows))
+    level = events.top_level(key, step) if parent is None else events.children(key, parent)
+    ids = level.id[paging.offset : paging.offset + paging.limit].tolist()
+    return paging.page(events.ops(key, ids), len(level))
 
 
 @router.get("/{run_id}/ops/{op_id}")
 def get_op(state: StateDep, key: RankDep, op_id: Id) -> Op:
-    return state.store.events.describe(key, state.store.events.op_row(key, op_id))
+    return state.store.events.op(key, op_id)
 
 
 @router.get("/{run_id}/kernels")

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal
 
+import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel
 
 from opdiff.compare.tree import OP_KINDS, WORK_KINDS, RowKind
 from opdiff.errors import NotFoundError
 from opdiff.profile.categories import short_kernel_name
-from opdiff.profile.columns import NONE
+from opdiff.profile.columns import NONE, Ints, Table, ints
 from opdiff.profile.digest import Digest
 from opdiff.profile.model import Origin, Pool, spell
 from opdiff.profile.tensors import slots
@@ -19,7 +21,7 @@ from opdiff.store.database import Database
 from opdiff.store.records import Page
 from opdiff.store.schema import allocations, digests, kernels, ops, ranks, strings, timelines
 
-_DIGESTS_KEPT = 16
+_KEPT = 16
 
 
 class Op(BaseModel):
@@ -79,10 +81,26 @@ class RankKey:
     digest_id: int = 0
 
 
+@dataclass
+class Level(Table):
+    """Sibling calls in time order. They can be many, so only a page of them is read in full."""
+
+    id: Ints
+    last_id: Ints
+    name_id: Ints
+    start_ns: Ints
+
+    def in_time_order(self) -> "Level":
+        return self.take(np.lexsort((self.id, self.start_ns)))
+
+
 class Events:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.digest = lru_cache(_DIGESTS_KEPT)(self.load_digest)
+        self.digest = lru_cache(_KEPT)(self.load_digest)
+        self.top_level = lru_cache(_KEPT)(self._top_level)
+        self.children = lru_cache(_KEPT)(self._children)
+        self._owners = lru_cache(_KEPT)(self._load_owners)
 
     def rank_ids(self, run_id: int) -> dict[int, int]:
         """By rank number, lowest first."""
@@ -136,10 +154,10 @@ class Events:
             raise NotFoundError("The run has just been deleted.")
         return Timeline.from_bytes(b"".join(part.data for part in parts)) if parts else None
 
-    def top_level(self, key: RankKey, step: int | None) -> list[sa.Row[Any]]:
-        """A step's outermost ops on all threads, in time order; with no step, the whole file's."""
+    def _top_level(self, key: RankKey, step: int | None) -> Level:
+        """A step's outermost ops on all threads; with no step, the whole file's."""
         if step is None:
-            return self._op_rows(key, ops.c.parent_id.is_(None))
+            return self._level(key, [ops.c.parent_id.is_(None)])
         digest = self.digest(key)
         if step not in digest.steps.id:
             raise NotFoundError(
@@ -147,28 +165,37 @@ class Events:
             )
         ranges = digest.op_ranges.take(digest.op_ranges.step != NONE)
         ranges = ranges.take(digest.steps.id[ranges.step] == step)
-        found = [
-            row
-            for first, last in zip(ranges.first.tolist(), ranges.last.tolist(), strict=True)
-            for row in self._op_rows(
-                key,
-                ops.c.id.between(first, last) & (sa.func.coalesce(ops.c.parent_id, NONE) < first),
-            )
-        ]
-        return sorted(found, key=lambda row: row.start_ns)
+        parent = sa.func.coalesce(ops.c.parent_id, NONE)
+        stretches = zip(ranges.first.tolist(), ranges.last.tolist(), strict=True)
+        return self._level(key, [ops.c.id.between(a, b) & (parent < a) for a, b in stretches])
 
-    def op_row(self, key: RankKey, op_id: int) -> sa.Row[Any]:
+    def _children(self, key: RankKey, op_id: int) -> Level:
+        below = ops.c.id.between(op_id, self._op_row(key, op_id).last_id)
+        return self._level(key, [below & (ops.c.parent_id == op_id)])
+
+    def _level(self, key: RankKey, conditions: list[sa.ColumnElement[bool]]) -> Level:
+        query = sa.select(*(ops.c[name] for name in Level.__dataclass_fields__))
+        parts = [
+            self._columns(query.where(ops.c.rank_id == key.rank_id, one)) for one in conditions
+        ]
+        return Level.concat([Level(*columns) for columns in parts]).in_time_order()
+
+    def op(self, key: RankKey, op_id: int) -> Op:
+        return self._describe(key, self._op_row(key, op_id))
+
+    def ops(self, key: RankKey, ids: list[int]) -> list[Op]:
+        rows = {row.id: row for row in self._op_rows(key, ops.c.id.in_(ids))}
+        if len(rows) < len(ids):
+            raise NotFoundError("The run has just been deleted.")
+        return [self._describe(key, rows[op_id]) for op_id in ids]
+
+    def _op_row(self, key: RankKey, op_id: int) -> sa.Row[Any]:
         rows = self._op_rows(key, ops.c.id == op_id)
         if not rows:
             raise NotFoundError(f"There is no op {op_id} in this rank.")
         return rows[0]
 
-    def children(self, key: RankKey, parent: sa.Row[Any]) -> list[sa.Row[Any]]:
-        return self._op_rows(
-            key, ops.c.id.between(parent.id, parent.last_id) & (ops.c.parent_id == parent.id)
-        )
-
-    def describe(self, key: RankKey, row: sa.Row[Any]) -> Op:
+    def _describe(self, key: RankKey, row: sa.Row[Any]) -> Op:
         digest = self.digest(key)
         inputs = digest.inputs[row.inputs_id]
         on_device = digest.has_device and not digest.totals.kernels_missing
@@ -196,13 +223,7 @@ class Events:
     def kernels(
         self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
     ) -> Page[Kernel]:
-        conditions: list[sa.ColumnElement[bool]] = []
-        if op_id is not None:
-            op = self.op_row(key, op_id)
-            conditions.append(kernels.c.id.between(op.first_kernel_id, op.last_kernel_id))
-            if not subtree:
-                conditions.append(kernels.c.op_id == op_id)
-        rows, total = self._page(kernels, key, conditions, offset, limit)
+        rows, total = self._page(kernels, key, op_id, subtree, offset, limit)
         texts = self.digest(key).strings
         items = [
             Kernel.model_validate(
@@ -224,11 +245,7 @@ class Events:
     def allocations(
         self, key: RankKey, op_id: int | None, subtree: bool, offset: int, limit: int
     ) -> Page[Allocation]:
-        conditions: list[sa.ColumnElement[bool]] = []
-        if op_id is not None:
-            op = self.op_row(key, op_id)
-            conditions.append(allocations.c.op_id.between(op.id, op.last_id if subtree else op.id))
-        rows, total = self._page(allocations, key, conditions, offset, limit)
+        rows, total = self._page(allocations, key, op_id, subtree, offset, limit)
         items = [
             Allocation.model_validate(
                 row._asdict()
@@ -243,13 +260,41 @@ class Events:
         return Page(items=items, total=total, offset=offset, limit=limit)
 
     def _page(
-        self, table: sa.Table, key: RankKey, conditions: list[Any], offset: int, limit: int
+        self,
+        table: sa.Table,
+        key: RankKey,
+        op_id: int | None,
+        subtree: bool,
+        offset: int,
+        limit: int,
     ) -> tuple[list[sa.Row[Any]], int]:
-        where = [table.c.rank_id == key.rank_id, *conditions]
-        total = self._rows(sa.select(sa.func.count()).where(*where))[0][0]
-        return self._rows(
-            sa.select(table).where(*where).order_by(table.c.id).offset(offset).limit(limit)
-        ), total
+        """Ids run from 0 without gaps, so a page is found without counting or skipping rows."""
+        of_rank = table.c.rank_id == key.rank_id
+        ids: range | Ints
+        if op_id is None:
+            (last,) = self._rows(sa.select(sa.func.max(table.c.id)).where(of_rank))[0]
+            ids = range(0 if last is None else last + 1)
+        else:
+            op = self._op_row(key, op_id)
+            if table is kernels and subtree:
+                ids = range(op.first_kernel_id, op.last_kernel_id + 1)
+            else:
+                owner = self._owners(table, key.rank_id)
+                ids = np.flatnonzero(
+                    (owner >= op.id) & (owner <= (op.last_id if subtree else op.id))
+                )
+        wanted = table.c.id.in_(list(map(int, ids[offset : offset + limit])))
+        return self._rows(sa.select(table).where(of_rank, wanted).order_by(table.c.id)), len(ids)
+
+    def _load_owners(self, table: sa.Table, rank_id: int) -> Ints:
+        """In place of an index on `op_id`, which would slow every upload."""
+        query = sa.select(sa.func.coalesce(table.c.op_id, NONE)).where(table.c.rank_id == rank_id)
+        return self._columns(query.order_by(table.c.id))[0]
+
+    def _columns(self, query: sa.Select[*tuple[Any, ...]]) -> list[Ints]:
+        with self._database.read() as connection:
+            values = ints(chain.from_iterable(connection.execute(query)))
+        return list(values.reshape(-1, len(query.selected_columns)).T)
 
     def _op_rows(self, key: RankKey, condition: sa.ColumnElement[bool]) -> list[sa.Row[Any]]:
         thread = sa.select(strings.c.text).where(
@@ -258,7 +303,7 @@ class Events:
         query = sa.select(ops, thread.scalar_subquery().label("thread")).where(
             ops.c.rank_id == key.rank_id, condition
         )
-        return self._rows(query.order_by(ops.c.start_ns, ops.c.id))
+        return self._rows(query)
 
     def _rows(self, query: sa.Executable) -> list[sa.Row[Any]]:
         with self._database.read() as connection:
