@@ -98,8 +98,8 @@ def test_a_redis_restart_loses_no_job(team):
 def test_a_postgresql_restart_loses_no_job(team, many_ranks):
     job, run = checking(team), half_written(team, many_ranks)
     team.postgres.stop()
-    reply = team.server.api.get("/runs")
-    assert (reply.status_code, "database" in reply.json()["detail"]) == (503, True)
+    for reply in map(team.server.api.get, ("/runs", "/health")):
+        assert (reply.status_code, "database" in reply.json()["detail"]) == (503, True)
     wait_for(lambda: not job_processes(team.workers[job["worker"]].pid))
     team.postgres.start()
     assert job_when(team.server, job["id"], state="succeeded")["attempt"] == 1

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Depends, FastAPI
 
 from opdiff.api import (
@@ -20,7 +21,7 @@ from opdiff.api import (
     suites,
     worker_protocol,
 )
-from opdiff.api.deps import PagingDep, State, compare_view, run_view
+from opdiff.api.deps import PagingDep, State, StateDep, compare_view, run_view
 from opdiff.api.op_tests import op_test_routes
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
@@ -28,14 +29,18 @@ from opdiff.api.replies import Health, Problem, TableInfo
 from opdiff.api.timelines import timeline_routes
 from opdiff.api.views import view_routes
 from opdiff.compare.tables import TABLES
+from opdiff.store import schema
 from opdiff.store.records import Page
 from opdiff.store.store import Store
 
 _general = APIRouter(tags=["general"])
 
 
-@_general.get("/health")
-def get_health() -> Health:
+@_general.get("/health", responses={503: {"model": Problem}})
+def get_health(state: StateDep) -> Health:
+    """Answers 503 while the database cannot be reached."""
+    with state.store.database.read() as connection:
+        connection.execute(sa.select(schema.runs.c.id).limit(1))
     return Health(status="ok", version=version("opdiff"))
 
 

@@ -1,5 +1,6 @@
 """Serve the dashboard, the API docs and plotly.js, all from the installed package."""
 
+import re
 from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Response
@@ -8,6 +9,8 @@ from fastapi.responses import FileResponse, HTMLResponse
 from opdiff.report.plotly_js import plotly_js_path
 
 STATIC = Path(__file__).resolve().parents[1] / "static"
+# No part is empty or begins with a dot, so such a path cannot leave the folder.
+_PLAIN_PATH = re.compile(r"([\w-][\w.-]{0,199}/){0,4}[\w-][\w.-]{0,199}", re.ASCII)
 _FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
 _REVALIDATE = {"Cache-Control": "no-cache"}
 _NOT_BUILT = """<!doctype html><html lang="en"><title>opdiff</title>
@@ -15,6 +18,13 @@ _NOT_BUILT = """<!doctype html><html lang="en"><title>opdiff</title>
 <p>This copy of opdiff was built without Node.js, so it has the API and the command line but no
 pages. Install Node.js 20 or later and install opdiff again, or install a wheel.</p>
 <p>The API is described at <a href="/openapi.json">/openapi.json</a>.</p></html>"""
+
+
+def _static_file(path: str) -> Path | None:
+    """Looked up each time, since a rebuild changes the files under a running server."""
+    if _PLAIN_PATH.fullmatch(path) and (file := STATIC / path).is_file():
+        return file
+    return None
 
 
 def add_pages(app: FastAPI) -> None:
@@ -30,17 +40,12 @@ def add_pages(app: FastAPI) -> None:
 
     @app.get("/{path:path}", include_in_schema=False)
     def page(path: str) -> Response:
-        files = {
-            file.relative_to(STATIC).as_posix(): file
-            for file in STATIC.rglob("*")
-            if file.is_file()
-        }
-        if file := files.get(path) or files.get(f"{path.rstrip('/')}/index.html"):
+        if file := _static_file(path) or _static_file(f"{path.rstrip('/')}/index.html"):
             return FileResponse(
                 file, headers=_FOREVER if path.startswith("assets/") else _REVALIDATE
             )
         if path.startswith(("api/", "assets/", "vendor/")):
             raise HTTPException(404, "There is no such route. /docs lists them.")
-        if "index.html" not in files:
+        if (index := _static_file("index.html")) is None:
             return HTMLResponse(_NOT_BUILT)
-        return FileResponse(files["index.html"], headers=_REVALIDATE)
+        return FileResponse(index, headers=_REVALIDATE)

@@ -9,7 +9,10 @@ from opdiff.errors import DISK_FULL, ConflictError, InputError, NotFoundError, i
 from opdiff.limits import LimitError
 from opdiff.store.database import storable
 
-DATABASE_AWAY = "The database cannot be reached. Try again in a moment."
+DATABASE_AWAY = (
+    "The database cannot be reached. Try again in a moment. If it stays so, check that the "
+    "database is running and that OPDIFF_DATABASE_URL names it."
+)
 _STATUSES = ((NotFoundError, 404), (ConflictError, 409), (LimitError, 413), (InputError, 422))
 
 

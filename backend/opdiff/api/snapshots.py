@@ -97,7 +97,9 @@ def start_what_if(state: StateDep, snapshot_id: Id, wanted: WhatIfRequest) -> Pr
     """Start a job that predicts peak reserved memory under other settings."""
     device = choose_device(state.store.snapshots.ledgers(snapshot_id), wanted.device).device
     inputs = {"device": device, "settings": asdict(wanted.settings)}
-    job = state.store.jobs.create(WHAT_IF, wanted.target, inputs, snapshot_id=snapshot_id)
+    job = state.store.jobs.get(
+        state.store.snapshots.queue_what_if(snapshot_id, wanted.target, inputs)
+    )
     state.engine.wake()
     return _prediction(state.engine.explained([job])[0])
 

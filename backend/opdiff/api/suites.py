@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -18,6 +19,7 @@ from opdiff.optest import bundle, exports
 from opdiff.optest.changes import CaseChange, compare_suites
 from opdiff.optest.results import Status
 from opdiff.optest.ttk_results import import_ttk_results
+from opdiff.store.files import still_stored
 from opdiff.store.records import Index, Label, Page
 from opdiff.store.suites import OpTest, StoredCase, Suite, SuiteOptions
 
@@ -138,9 +140,14 @@ def download_data(state: StateDep, suite_id: Id, position: Number = None) -> Res
         )
     path = suites.bundle(suite_id)
 
+    # Copied before the reply begins, while a fault can still have a status.
+    with ExitStack() as on_fault, still_stored(path):
+        copy = on_fault.enter_context(tempfile.TemporaryFile(dir=state.store.files.scratch_root))
+        bundle.copy_data(path, folder, copy)
+        on_fault.pop_all()
+
     def pieces() -> Iterator[bytes]:
-        with tempfile.TemporaryFile(dir=state.store.files.scratch_root) as copy:
-            bundle.copy_data(path, folder, copy)
+        with copy:
             copy.seek(0)
             yield from iter(lambda: copy.read(_CHUNK_BYTES), b"")
 

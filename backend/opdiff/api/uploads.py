@@ -13,10 +13,11 @@ from pydantic import BaseModel, ValidationError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from opdiff.errors import InputError
 from opdiff.limits import Limits
-from opdiff.store.files import Upload
+from opdiff.store.files import Upload, still_stored
 
 M = TypeVar("M", bound=BaseModel)
 _MAX_TEXT_BYTES = 1 << 20
@@ -154,11 +155,17 @@ def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
+class StoredFileResponse(FileResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with still_stored(Path(self.path)):
+            await super().__call__(scope, receive, send)
+
+
 def stored_file(path: Path, name: str) -> FileResponse:
     """An upload as it came; a folder comes as a zip."""
-    with path.open("rb") as file:
+    with still_stored(path), path.open("rb") as file:
         lacks_suffix = file.read(2) == b"PK" and not name.lower().endswith((".zip", ".xlsx"))
-    return FileResponse(
+    return StoredFileResponse(
         path, media_type="application/octet-stream", filename=name + ".zip" * lacks_suffix
     )
 

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from opdiff.api.access import CallerDep
 from opdiff.api.deps import Id, StateDep
-from opdiff.api.uploads import receive_upload, upload_form
+from opdiff.api.uploads import StoredFileResponse, receive_upload, upload_form
 from opdiff.errors import ConflictError, NotFoundError
 from opdiff.jobs import routing
 from opdiff.jobs.kinds import KINDS
@@ -99,7 +99,7 @@ def claim_job(state: StateDep, caller: CallerDep, job_id: Id, claim: Claim) -> J
 def download_job_file(state: StateDep, job: AttemptDep) -> Response:
     if (found := state.store.job_file(job)) is None:
         raise NotFoundError(f"Job {job.id} has no file.")
-    return FileResponse(found[0], media_type="application/octet-stream")
+    return StoredFileResponse(found[0], media_type="application/octet-stream")
 
 
 @router.post(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from opdiff.errors import InputError
+from opdiff.errors import InputError, NotFoundError
 from opdiff.store.database import Database
 from opdiff.store.schema import FILE_COLUMNS
 
@@ -30,6 +30,19 @@ class Upload:
     def of(cls, path: Path, name: str) -> "Upload":
         with path.open("rb") as file:
             return cls(path, name, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+@contextmanager
+def still_stored(path: Path) -> Iterator[None]:
+    """Around reading a stored file, which a deletion may take after its row was looked up."""
+    try:
+        yield
+    except (FileNotFoundError, RuntimeError) as error:  # Starlette raises the latter
+        if path.exists():
+            raise
+        raise NotFoundError(
+            "The stored file has been deleted. Upload it again if you still need it."
+        ) from error
 
 
 class Files:
@@ -55,6 +68,14 @@ class Files:
                 yield
             finally:
                 self.drop_unused(upload.sha256)
+
+    @contextmanager
+    def sharing(self, sha256: str) -> Iterator[None]:
+        """Keep a stored file from being dropped while the block adds a row that names it."""
+        with self._lock:
+            with still_stored(path := self.path(sha256)):
+                path.stat()
+            yield
 
     def drop_unused(self, *hashes: str | None) -> None:
         with self._lock, self._database.read() as connection:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from opdiff.errors import ConflictError, NotFoundError
 from opdiff.memory.ledger import LEDGER_VERSION, Ledger, unpack_ledgers
 from opdiff.store.database import Database, storable
-from opdiff.store.files import Files, Upload
+from opdiff.store.files import Files, Upload, still_stored
 from opdiff.store.jobs import insert_job
 from opdiff.store.paging import page_of
 from opdiff.store.records import Index, Label, Notes, Page, RunStatus
@@ -97,7 +97,7 @@ class Snapshots:
         with self._database.read() as connection:
             row = connection.execute(_SNAPSHOTS.where(snapshots.c.id == snapshot_id)).first()
         if row is None:
-            raise NotFoundError(f"There is no snapshot {snapshot_id}. It may have been deleted.")
+            raise _absent(snapshot_id)
         return Snapshot(**row._asdict())
 
     def find(self, offset: int, limit: int, **equal: int | str | None) -> Page[Snapshot]:
@@ -120,6 +120,7 @@ class Snapshots:
     def delete(self, snapshot_id: int) -> None:
         snapshot = self.get(snapshot_id)
         with self._database.write() as connection:
+            _hold(connection, snapshot_id)
             deleted = (
                 jobs.delete().where(jobs.c.snapshot_id == snapshot_id).returning(jobs.c.output_hash)
             )
@@ -139,7 +140,14 @@ class Snapshots:
             raise ConflictError(
                 f"Snapshot {snapshot_id} is still being replayed. Wait until its status is ready."
             )
-        return self._unpacked(sha256)
+        with still_stored(self._files.path(sha256)):
+            return self._unpacked(sha256)
+
+    def queue_what_if(self, snapshot_id: int, target: str, inputs: dict[str, Any]) -> int:
+        """The job's id. The snapshot is held meanwhile, or the job could outlive it."""
+        with self._database.write() as connection:
+            _hold(connection, snapshot_id)
+            return insert_job(connection, WHAT_IF, target, inputs, snapshot_id=snapshot_id)
 
     def replay_outdated(self) -> None:
         """Queue the snapshots whose ledgers an earlier version wrote."""
@@ -148,6 +156,16 @@ class Snapshots:
         with self._database.write() as connection:
             for snapshot_id in connection.scalars(outdated).all():
                 _queue_replay(connection, snapshot_id, "cpu")
+
+
+def _absent(snapshot_id: int) -> NotFoundError:
+    return NotFoundError(f"There is no snapshot {snapshot_id}. It may have been deleted.")
+
+
+def _hold(connection: sa.Connection, snapshot_id: int) -> None:
+    held = sa.select(snapshots.c.id).where(snapshots.c.id == snapshot_id).with_for_update()
+    if connection.execute(held).first() is None:
+        raise _absent(snapshot_id)
 
 
 def _queue_replay(connection: sa.Connection, snapshot_id: int, target: str) -> None:

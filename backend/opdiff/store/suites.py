@@ -127,7 +127,7 @@ class Suites:
             raise ConflictError(
                 "Only a prepared suite can be replayed, and a replay can only be replayed again."
             )
-        with self._database.write() as connection:
+        with self._files.sharing(sha256), self._database.write() as connection:
             new_id = _insert(
                 connection, name or earlier.name, earlier.run_id, earlier.file_name, sha256
             )
@@ -145,9 +145,11 @@ class Suites:
     def delete(self, suite_id: int) -> None:
         row = self._row(suite_id)
         with self._database.write() as connection:
-            connection.execute(jobs.delete().where(jobs.c.suite_id == suite_id))
+            # Asked of the deletion itself, since a running job may name its output at any time.
+            deleted = jobs.delete().where(jobs.c.suite_id == suite_id).returning(jobs.c.output_hash)
+            outputs = connection.scalars(deleted).all()
             connection.execute(suites.delete().where(suites.c.id == suite_id))
-        self._files.drop_unused(row.file_hash, row.output_hash)
+        self._files.drop_unused(row.file_hash, *outputs)
 
     def store_results(self, suite_id: int, result: SuiteResult) -> None:
         with self._database.write() as connection:
@@ -223,7 +225,7 @@ class Suites:
         with self._database.read() as connection:
             row = connection.execute(_SUITES.where(suites.c.id == suite_id)).first()
         if row is None:
-            raise NotFoundError(f"There is no suite {suite_id}. It may have been deleted.")
+            raise _absent(suite_id)
         return row
 
     def _ready(self, suite_id: int) -> sa.Row[Any]:
@@ -235,6 +237,10 @@ class Suites:
                 f"Suite {suite_id} has not finished. Wait until its status is ready."
             )
         return row
+
+
+def _absent(suite_id: int) -> NotFoundError:
+    return NotFoundError(f"There is no suite {suite_id}. It may have been deleted.")
 
 
 def _insert(
@@ -267,9 +273,10 @@ def _store(connection: sa.Connection, suite_id: int, result: SuiteResult) -> Non
         device_name=result.device_name,
         versions=result.versions,
     )
-    connection.execute(
+    if not connection.execute(
         suites.update().where(suites.c.id == suite_id).values(outcome=outcome.model_dump())
-    )
+    ).rowcount:
+        raise _absent(suite_id)
     connection.execute(case_results.delete().where(case_results.c.suite_id == suite_id))
     rows = [
         {
