@@ -13,11 +13,14 @@ from typing import Any
 
 import httpx
 import psutil
+from tests.support.postgres import Cluster, find_programs
 
 from benchmarks.measuring import OPDIFF, timed
 
+DATABASES = ("SQLite", "PostgreSQL")
 _POLL_SECONDS = (0.02, 0.25)
 _QUIET_PERCENT = 15
+_COMPLAINT = re.compile(r"ERROR|^[\w.]+(Error|Exception)\b|work failed|deadlock|is locked")
 
 
 @dataclass
@@ -25,6 +28,13 @@ class Server:
     api: httpx.Client
     pid: int
     data_dir: Path
+    database_url: str | None
+    logs: list[Path]
+
+    def complaints(self) -> list[str]:
+        """What the server, and its PostgreSQL, have logged about a fault or a lock."""
+        lines = (line for log in self.logs for line in log.read_text().splitlines())
+        return [line for line in lines if _COMPLAINT.search(line)]
 
     def get(self, path: str, **query: Any) -> Any:
         return self.api.get(path, params=query).raise_for_status().json()
@@ -63,11 +73,12 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path, database_url: str | None = None) -> Iterator[Server]:
+def serving(folder: Path, database_url: str | None = None, demo: bool = False) -> Iterator[Server]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         data_dir, log = Path(scratch, "data"), Path(scratch, "log")
         command = [*OPDIFF, "serve", "--port", "0", "--data-dir", str(data_dir)]
+        command += ["--demo"] * demo
         settings = os.environ | {"OPDIFF_DATABASE_URL": database_url or ""}
         with (
             log.open("w") as output,
@@ -81,9 +92,23 @@ def serving(folder: Path, database_url: str | None = None) -> Iterator[Server]:
                 with httpx.Client(
                     base_url=f"{address[1]}/api/v1", timeout=600, trust_env=False
                 ) as api:
-                    server = Server(api, process.pid, data_dir)
+                    server = Server(api, process.pid, data_dir, database_url, [log])
                     server.get("/health")
                     server.rest()
                     yield server
             finally:
                 process.terminate()
+
+
+@contextmanager
+def serving_on(database: str, folder: Path, demo: bool = False) -> Iterator[Server]:
+    """`database` is one of `DATABASES`. A PostgreSQL is started for this server alone."""
+    if database == "SQLite":
+        with serving(folder, demo=demo) as server:
+            yield server
+        return
+    if (programs := find_programs()) is None:
+        raise SystemExit("PostgreSQL is not installed. Install it, or put its initdb on the PATH.")
+    with Cluster(programs) as cluster, serving(folder, cluster.new_database(), demo) as server:
+        server.logs.append(cluster.log)
+        yield server
