@@ -154,6 +154,7 @@ def _history(
     )
     _checked(events.size[events.action < Action.OOM].tolist(), _LARGEST_SIZE)
     workspace = _set_workspace_aside(events, names)
+    _checked([sum(workspace.values())], _LARGEST_SIZE)
     segments, blocks = _final_state(
         [s for s in raw_segments if s["address"] not in workspace], stacks
     )
@@ -273,7 +274,7 @@ def _rules(
         "npu" if is_npu or pad else "cuda",
         pad,
         divisions,
-        limit if isinstance(limit, int) and 0 < limit < _LARGEST_SIZE else None,
+        limit if type(limit) is int and 0 < limit < _LARGEST_SIZE else None,
         bool(maps or segments.expandable.any() or settings.get("expandable_segments") is True),
     )
 

@@ -48,5 +48,7 @@ def divisions_from(recorded: object) -> tuple[int, ...]:
         values = list(recorded[:DIVISION_INTERVALS])
     else:
         values = [recorded] * DIVISION_INTERVALS
-    table = tuple(value if isinstance(value, int) and value > 1 else 0 for value in values)
+    table = tuple(
+        value if isinstance(value, int) and 1 < value < 1 << 31 else 0 for value in values
+    )
     return table if any(table) else ()

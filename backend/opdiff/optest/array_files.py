@@ -1,14 +1,19 @@
 """One array in TTK's `bin`, `npy` or `pt` form. Unusable content raises `ValueError`."""
 
 import math
+import warnings
 from pathlib import Path
-from typing import Any
+from tokenize import TokenError
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from opdiff.optest.dtypes import FOUR_BIT, Array, dtype_name, numpy_dtype
+from opdiff.profile.tensors import is_sizes
 
 Shape = tuple[int, ...]
+_DAMAGED = "it is damaged, or holds more than tensors and plain values"
 
 
 def write_bin(path: Path, array: Array) -> None:
@@ -39,9 +44,25 @@ def read_array(path: Path, dtype: str, shape: Shape | None) -> Array:
 
 
 def _read_npy(path: Path, dtype: str, shape: Shape | None) -> Array:
-    # Mapped, so that a header cannot claim more memory than the file has.
-    mapped = np.lib.format.open_memmap(path, mode="r")
-    return _as_dtype(np.array(mapped, order="C"), dtype, shape)
+    with path.open("rb") as file:
+        own_shape, by_column, held = _npy_header(file)
+        # Checked first, so that a header cannot claim more memory or time than the file has.
+        count, room = math.prod(own_shape), path.stat().st_size - file.tell()
+        is_plain = held.itemsize and not held.hasobject
+        if not is_plain or not is_sizes(own_shape) or count * held.itemsize > room:
+            raise ValueError(_DAMAGED)
+        array = np.fromfile(file, held, count).reshape(own_shape, order="F" if by_column else "C")
+    return _as_dtype(np.asarray(array, order="C"), dtype, shape)
+
+
+def _npy_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
+    """NumPy reads the header with Python's own parser, and lets its errors and warnings through."""
+    is_first = npy.read_magic(file) == (1, 0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
+    except (SyntaxError, TokenError, RecursionError, MemoryError, IndexError) as error:
+        raise ValueError(_DAMAGED) from error
 
 
 def _read_pt(path: Path, dtype: str, shape: Shape | None) -> Array:
@@ -51,25 +72,32 @@ def _read_pt(path: Path, dtype: str, shape: Shape | None) -> Array:
         raise ValueError("reading pt files needs PyTorch") from None
 
     try:
-        content: Any = torch.load(path, map_location="cpu", weights_only=True)
+        with warnings.catch_warnings(action="ignore"):
+            content: Any = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # A damaged archive can raise nearly anything.
-        raise ValueError("it is damaged, or holds more than tensors and plain values") from error
+        raise ValueError(_DAMAGED) from error
 
     def raw(tensor: Any) -> Array:
-        if isinstance(tensor, bytes | bytearray):
-            return np.frombuffer(tensor, np.uint8).copy()
-        if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided:
+        if (
+            not isinstance(tensor, torch.Tensor)
+            or tensor.layout != torch.strided
+            or any((tensor.is_meta, tensor.is_nested, tensor.is_quantized))
+        ):
             raise ValueError("it holds neither a tensor nor ttk_raw_bytes")
         if tensor.numel() * tensor.element_size() > tensor.untyped_storage().nbytes():
             raise ValueError("its tensor is larger than its storage")
         if not tensor.numel():
             return np.empty(0, np.uint8)
-        flat = tensor.detach().resolve_conj().contiguous().reshape(-1)
-        return flat.view(torch.uint8).numpy()
+        flat = tensor.detach().resolve_conj().resolve_neg().contiguous()
+        # One element counts as contiguous with any stride, but `view` wants 1.
+        return flat.as_strided((flat.numel(),), (1,)).view(torch.uint8).numpy()
 
     if isinstance(content, dict) and {"ttk_raw_bytes", "ttk_shape"} <= content.keys():
-        own_shape = tuple(int(size) for size in content["ttk_shape"])
-        data = raw(content["ttk_raw_bytes"])
+        if not is_sizes(content["ttk_shape"]):
+            raise ValueError(_DAMAGED)
+        own_shape, stored = tuple(content["ttk_shape"]), content["ttk_raw_bytes"]
+        is_bytes = isinstance(stored, bytes | bytearray)
+        data = np.frombuffer(stored, np.uint8).copy() if is_bytes else raw(stored)
         if data.size == math.prod(own_shape) * numpy_dtype(dtype).itemsize:
             return data.view(numpy_dtype(dtype)).reshape(own_shape)
         _check_size(data.size, dtype, own_shape)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from typing import Any, get_args
@@ -14,10 +15,13 @@ from opdiff.optest.case_rows import COLUMNS, case_from_row, default_outputs
 from opdiff.optest.case_tables import MAX_ROWS, TOO_MANY
 from opdiff.optest.case_values import ColumnError, entries, in_column
 from opdiff.optest.literals import MAX_DEPTH, CellError, parse_literal, shown, write_literal
+from opdiff.profile.readers.json_depth import is_nested_over
 
 _LITERAL = "$literal"
 """Wraps an attribute that JSON has no exact form for: a tuple, inf, nan or a complex number."""
 _NOTES = ("remark", "$comment")
+_MAX_FILE_DEPTH = 128
+_SURROGATE = re.compile(r"\\u[dD]")
 
 
 def cases_to_json(cases: list[Case]) -> bytes:
@@ -28,7 +32,7 @@ def cases_to_json(cases: list[Case]) -> bytes:
 
 def cases_from_json(text: str) -> list[Case]:
     try:
-        document = json.loads(text)
+        document = _parsed(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The file is not valid JSON: {error}. Correct it there.") from error
     items = document.get("cases") if isinstance(document, dict) else document
@@ -40,6 +44,15 @@ def cases_from_json(text: str) -> list[Case]:
     if len(items) > MAX_ROWS:
         raise InputError(TOO_MANY)
     return [_case(item, f"Case {number}") for number, item in enumerate(items, 1)]
+
+
+def _parsed(text: str) -> Any:
+    document = json.loads(text)
+    if is_nested_over(document, _MAX_FILE_DEPTH):
+        raise ValueError(f"it is nested more than {_MAX_FILE_DEPTH} deep")
+    if _SURROGATE.search(text):  # JSON can spell half a pair, which UTF-8 cannot hold
+        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+    return document
 
 
 def _written_case(case: Case) -> dict[str, Any]:
@@ -155,7 +168,7 @@ def _fill(case: Case, item: dict[str, Any]) -> None:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise CellError(f"{shown(value)} is not a string")
-    return value.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
+    return value
 
 
 def _flag(value: object) -> bool:

@@ -93,7 +93,7 @@ def listed(value: object, kind: Kind) -> tuple[Any, ...]:
     """The entries in order with lists flattened, where nothing says how many there must be."""
     if value is None:
         return ()
-    if kind.is_one(value):
+    if kind.is_one(value) or not is_sequence(value):
         return (kind.read(value),)
     return tuple(
         read for entry in entries(value) for read in listed(entry, kind) or (kind.read(None),)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any, TypeGuard
 
 from opdiff.optest.literals import CellError, shown
+from opdiff.profile.tensors import MAX_RANK
 
 MAX_TENSORS = 4096
-_MAX_RANK = 64
 _DTYPES = {
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
     *("bool", "float16", "float32", "float64", "bfloat16", "complex32", "complex64", "complex128"),
@@ -78,7 +78,7 @@ def whole(value: object) -> int:
 
 
 def shape(value: object) -> tuple[int, ...]:
-    if not is_sequence(value) or len(value) > _MAX_RANK:
+    if not is_sequence(value) or len(value) > MAX_RANK:
         raise CellError(f"{shown(value)} is not a shape, such as (2,3) or (5,)")
     return tuple(map(whole, value))
 

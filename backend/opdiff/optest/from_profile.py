@@ -8,7 +8,7 @@ from opdiff.errors import InputError
 from opdiff.optest.case import Case, RecordedArgument, TensorSpec
 from opdiff.optest.recorded_ranges import choose_ranges
 from opdiff.profile.model import Inputs
-from opdiff.profile.tensors import slots
+from opdiff.profile.tensors import is_sizes, slots
 
 _DTYPE = re.compile(r"bool|(?:b?float|u?int|complex)\d+\w*")
 _UNTESTABLE = (
@@ -63,7 +63,7 @@ def why_untestable(name: str, inputs: Inputs) -> str | None:
                 "on Ascend and for long lists. Write this case in a CSV file."
             )
         members = shape if kind == "TensorList" and isinstance(shape, list) else [shape]
-        if (kind == "TensorList" or _is_dtype(kind)) and not all(map(_is_sizes, members)):
+        if (kind == "TensorList" or _is_dtype(kind)) and not all(map(is_sizes, members)):
             return f"The recorded shapes of {name} are unreadable. Write this case in a CSV file."
     return None
 
@@ -99,7 +99,7 @@ def case_from_call(name: str, inputs: Inputs, case_name: str) -> Case:
 
 def _spec(shape: list[int], dtype: str, strides: Any) -> TensorSpec:
     spec = TensorSpec(tuple(shape), dtype.replace("float8_e8m0fnu", "float8_e8m0"))
-    usable = _is_sizes(strides) and len(strides) == len(shape) and all(shape)
+    usable = is_sizes(strides) and len(strides) == len(shape) and all(shape)
     if usable and not _is_contiguous(shape, strides):
         span = 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
         spec.strides, spec.storage_shape = tuple(strides), (span,)
@@ -117,7 +117,3 @@ def _is_contiguous(shape: list[int], strides: list[int]) -> bool:
 
 def _is_dtype(kind: Any) -> bool:
     return isinstance(kind, str) and bool(_DTYPE.fullmatch(kind))
-
-
-def _is_sizes(value: Any) -> bool:
-    return isinstance(value, list) and all(type(size) is int and size >= 0 for size in value)

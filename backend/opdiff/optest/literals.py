@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import warnings
 from typing import Any
 
 MAX_CELL_CHARS = 100_000
@@ -36,7 +37,8 @@ def parse_literal(text: str, *, signed_zero: bool = False) -> Any:
         raise CellError(f"it is longer than {MAX_CELL_CHARS:,} characters")
     for spelling in (text, text.translate(_TYPOGRAPHY)):
         try:
-            tree = ast.parse(spelling.strip(), mode="eval")
+            with warnings.catch_warnings(action="ignore"):  # of escapes, as in 'C:\data'
+                tree = ast.parse(spelling.strip(), mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
         return _value(tree.body, 0, signed_zero)
@@ -53,7 +55,9 @@ def _value(node: ast.expr | None, depth: int, signed_zero: bool) -> Any:
     match node:
         case ast.Constant(value=int() as whole) if whole.bit_length() > _MAX_INTEGER_BITS:
             raise CellError("it holds an integer that is too large")
-        case ast.Constant(value=None | int() | float() | complex() | str() as constant):
+        case ast.Constant(value=str() as text):
+            return text.encode(errors="replace").decode()  # an escape can spell half a surrogate
+        case ast.Constant(value=None | int() | float() | complex() as constant):
             return constant
         case ast.Tuple(elts=items):
             return tuple(map(inner, items))

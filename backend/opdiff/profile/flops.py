@@ -8,6 +8,8 @@ from opdiff.profile.model import Inputs
 from opdiff.profile.tensors import slots, tensors
 
 Shapes = list[tuple[int, ...]]
+_IMPOSSIBLE = 10**30
+"""No call does this much, and far larger counts would overflow the statistics."""
 
 
 def count_flops(name: str, inputs: Inputs) -> float:
@@ -17,9 +19,10 @@ def count_flops(name: str, inputs: Inputs) -> float:
         return 0.0
     try:
         shapes = [tensor.shape for tensor in tensors(inputs, False)]
-        return max(0.0, float(formula(shapes, [str(text) for text in slots(inputs.scalars)])))
-    except (IndexError, ValueError, ZeroDivisionError, OverflowError):
+        flops = formula(shapes, [str(text) for text in slots(inputs.scalars)])
+    except (IndexError, ValueError, ZeroDivisionError):
         return 0.0
+    return float(flops) if 0 < flops < _IMPOSSIBLE else 0.0
 
 
 def _product(left: tuple[int, ...], right: tuple[int, ...]) -> int:

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from opdiff.profile.model import Inputs
 
+MAX_RANK = 64
+_SIZE_LIMIT = 1 << 63
+
 
 class Tensor(NamedTuple):
     shape: tuple[int, ...]
@@ -37,5 +40,15 @@ def dtypes_text(inputs: Inputs) -> str:
     return ", ".join(dict.fromkeys(tensor.dtype for tensor in tensors(inputs) if tensor.dtype))
 
 
+def is_sizes(value: Any, least: int = 0) -> bool:
+    """Whether it can be a tensor's shape or strides. The bounds keep arithmetic on it cheap."""
+    return (
+        isinstance(value, list | tuple)
+        and len(value) <= MAX_RANK
+        and all(type(size) is int and least <= size < _SIZE_LIMIT for size in value)
+    )
+
+
 def _is_shape(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(type(size) is int for size in value)
+    """A size that was not known is recorded as a negative one."""
+    return bool(value) and is_sizes(value, -_SIZE_LIMIT)

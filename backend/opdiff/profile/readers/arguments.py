@@ -82,6 +82,11 @@ def _dimensions(slot: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"-?[0-9]{1,18}", slot)]
 
 
+def scalar_text(value: Any) -> str:
+    """For a field that can hold anything. A list is no name, and may be too deep to print."""
+    return "" if isinstance(value, list | dict) else str(value)
+
+
 def add_stack(text: str, stacks: Paths) -> int:
     """Intern a `Call stack` argument, which lists the innermost frame first."""
     return stacks.add([stable_frame(frame) for frame in reversed(_slots(text)) if frame])
@@ -97,7 +102,7 @@ def collective_operation(name: str) -> str:
 def describe_collective(
     name: str, group: str = "", group_size: int = 0, elements: Any = None, dtype: Any = ""
 ) -> Collective:
-    width = _SIZED_DTYPE.match(dtype_name(str(dtype)).replace("bool", "int8"))
+    width = _SIZED_DTYPE.match(dtype_name(scalar_text(dtype)).replace("bool", "int8"))
     sized = width is not None and isinstance(elements, int) and 0 <= elements < 1 << 56
     return Collective(
         collective_operation(name) or "other",

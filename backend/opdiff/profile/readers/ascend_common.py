@@ -83,7 +83,8 @@ def host_calls(recording: Recording, calls: Linked, tasks: Ints) -> Calls:
 
 def collective_name(name: str) -> str:
     """Drop the numbers that differ between runs from `hcom_allReduce__586_0_1`."""
-    return re.sub(r"_*(?:_\d+)+$", "", name)
+    # Matched backward, since a search would start again at every underscore.
+    return re.sub(r"^(?:\d+_)+_*", "", name[::-1])[::-1]
 
 
 def name_collectives(recording: Recording, details: dict[str, tuple[str, float | None]]) -> None:

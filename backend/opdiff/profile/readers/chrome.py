@@ -12,6 +12,7 @@ import numpy as np
 from opdiff.profile.columns import NONE, Interner, Ints, Table, find, find_rows, full, ints, pick
 from opdiff.profile.model import MemorySamples, OpKind, Ops, Recording, Spans
 from opdiff.profile.readers import arguments, timestamps
+from opdiff.profile.readers.json_depth import is_nested_over
 from opdiff.profile.readers.json_events import Args, Event
 
 T = TypeVar("T", bound=Table)
@@ -74,6 +75,7 @@ _SPAN_GROUPS = {
     "dequeue": "dequeue",
     "": "bare",
 }
+_MAX_INPUT_DEPTH = 32
 _FLOWS = ("fwdbwd", "forward_backward", "async_npu", "hosttodevice")
 
 
@@ -198,7 +200,7 @@ class ChromeTrace:
         elements = max(args.elements_in, args.elements_out) if args.collective else args.count
         described = arguments.describe_collective(
             args.collective or name,
-            str(args.group),
+            arguments.scalar_text(args.group),
             args.group_size,
             elements,
             args.dtype or args.data_type,
@@ -221,10 +223,11 @@ class ChromeTrace:
 
     def _add_labels(self, events: list[Event]) -> None:
         for event in events:
+            label = arguments.scalar_text(event.args.name)
             if event.name == "process_name":
-                self.process_names[str(event.pid)] = str(event.args.name)
+                self.process_names[str(event.pid)] = label
             elif event.name == "thread_name":
-                self.thread_names[str(event.pid), str(event.tid)] = str(event.args.name)
+                self.thread_names[str(event.pid), str(event.tid)] = label
 
 
 class _Memo(dict[Any, int]):
@@ -248,9 +251,11 @@ def _ints(values: list[int]) -> Ints:
 
 def _json(text: bytes) -> Any:
     try:
-        return msgspec.json.decode(text.decode(errors="replace")) if text else None
+        value = msgspec.json.decode(text.decode(errors="replace")) if text else None
     except (msgspec.MsgspecError, RecursionError):
         return None
+    may_be_deep = text.count(b"[") + text.count(b"{") > _MAX_INPUT_DEPTH
+    return None if may_be_deep and is_nested_over(value, _MAX_INPUT_DEPTH) else value
 
 
 def _first_found(places: tuple[Ints, Ints, Any], wanted: tuple[Ints, Ints]) -> Ints:

@@ -30,7 +30,7 @@ from opdiff.profile.model import (
     Work,
     WorkKind,
 )
-from opdiff.profile.readers.arguments import describe_collective
+from opdiff.profile.readers.arguments import describe_collective, scalar_text
 from opdiff.profile.readers.chrome import ChromeTrace, Linked, MemoryEvents, RawOps, Tasks
 from opdiff.profile.tensors import tensors
 
@@ -214,8 +214,8 @@ def _read_header(metadata: Metadata, header: dict[str, Any]) -> None:
         )
     devices = header.get("deviceProperties")
     if isinstance(devices, list) and devices and isinstance(devices[0], dict):
-        metadata.device_name = str(devices[0].get("name") or "") or None
-    metadata.host = str(header.get("host_name") or "") or None
+        metadata.device_name = scalar_text(devices[0].get("name") or "") or None
+    metadata.host = scalar_text(header.get("host_name") or "") or None
     for source in (header, distributed if isinstance(distributed, dict) else {}):
         for key, value in source.items():
             if _VERSION_KEYS.fullmatch(key) and isinstance(value, str | int | float):

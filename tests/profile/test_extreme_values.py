@@ -1,0 +1,47 @@
+"""Values that parse, but that no profiler writes."""
+
+import json
+
+import pytest
+
+from opdiff.profile.flops import count_flops
+from opdiff.profile.loading import load_profile
+from opdiff.profile.model import Inputs
+from opdiff.profile.readers.ascend_common import collective_name
+from opdiff.profile.tensors import tensors
+
+
+def load(folder, args, **header):
+    op = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "ts": 1, "dur": 1, "args": args}
+    path = folder / "trace.json"
+    path.write_text(json.dumps(header | {"traceEvents": [op, op]}))
+    return load_profile(path)
+
+
+@pytest.mark.parametrize("shape", [[10**100, 2], [2] * 65])
+def test_what_no_tensor_can_have_is_not_a_shape(shape):
+    found = tensors(Inputs(json.dumps([shape, [2, -1]]), "", "", ""))
+    assert [tensor.shape for tensor in found] == [(2, -1)]
+
+
+def test_a_count_of_operations_that_would_overflow_is_unknown():
+    assert count_flops("aten::mm", Inputs(json.dumps([[2**62] * 10] * 2), "", "", "")) == 0
+
+
+def test_deeply_nested_inputs_read_as_absent(tmp_path):
+    deep, long = json.loads("[1," * 300 + "1" + "]" * 300), [[[1]] * 100]
+    profile = load(tmp_path, {"Input Dims": long, "Input Strides": deep})
+    inputs = profile.inputs[profile.ops.inputs[0]]
+    assert (json.loads(inputs.shapes), inputs.strides) == (long, "")
+
+
+def test_a_list_is_not_printed_as_a_name(tmp_path):
+    args = {"Collective name": "allreduce", "Process Group Name": [[0]]}
+    profile = load(tmp_path, args, host_name=[[]], deviceProperties=[{"name": {"a": 1}}])
+    assert profile.collectives[profile.ops.collective[0]].group == ""
+    assert (profile.metadata.host, profile.metadata.device_name) == (None, None)
+
+
+def test_a_long_collective_name_does_not_hang():
+    name = "hcom" + "_1" * 500_000 + "x"
+    assert collective_name(f"{name}__586_0_1") == name
