@@ -26,7 +26,7 @@ test.each([
     "The file is not valid JSON and was repaired: unescaped quotes (2), invalid UTF-8 (1).",
     "文件不是有效的 JSON，已修复以下问题：未转义的引号（2），无效的 UTF-8（1）。",
   ],
-  ["Reading rank 2 of 8", "正在读取第 2 个 Rank，共 8 个"],
+  ["Analysing 8 ranks", "正在分析 8 个 Rank"],
   [
     "Run 4 could not be analysed: a.json is not a profile. Check the path.",
     "无法分析运行记录 4：a.json 不是性能数据。请检查路径。",
