@@ -139,3 +139,11 @@ def test_a_row_leads_to_the_call_that_changed_most_and_marks_all(tmp_path):
         assert found.candidate.step == found.base.step + 1
         assert len(sides[1].window(0, 10**7, 10**5, [], row).marks_us) == 6
     assert finder.of_kernel(1, 4).base.op_id == finder.of_row(tree.names.index("a"), 1).base.op_id
+
+
+def test_very_many_kernels_are_placed_as_one_span_that_covers_them(tmp_path):
+    run = simulate([op("aten::mm", [kernel("a", 10)] * 150)], 1)
+    path = write_kineto(run, tmp_path / "a.json")
+    (span,) = PlaceFinder(timelines(path, path), [0, 0]).of_op(0, 0).candidate.kernels
+    first, last = run.device_events[0], run.device_events[-1]
+    assert (span.end_us - span.start_us) * 1000 == pytest.approx(last.end - first.start)

@@ -7,9 +7,9 @@ import numpy as np
 from opdiff.compare.calls import pair_tokens
 from opdiff.compare.timelines import SideTimeline, known
 from opdiff.errors import NotFoundError
-from opdiff.profile.columns import NONE, Ints, ints
+from opdiff.profile.columns import NONE, Ints, ints, split_by
 
-_KERNELS_LISTED = 200
+_KERNELS_LISTED = 100
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Place:
     step: int | None
     host: PlacedSpan | None
     kernels: list[PlacedSpan]
-    """The first 200 kernels and copies launched in it and below."""
+    """The kernels and copies launched in it and below; of more than 100, one span a stream."""
     start_us: float
     end_us: float
     """When the call and all its device work are done."""
@@ -211,9 +211,17 @@ class PlaceFinder:
         ops, work = timeline.ops, timeline.work
         host = None if op == NONE else _span(lanes.of_op[op], ops.start[op], ops.end[op])
         events = events[np.argsort(work.start[events], kind="stable")]
-        kernels = [
-            _span(lanes.of_work[e], work.start[e], work.end[e]) for e in events[:_KERNELS_LISTED]
-        ]
+        if len(events) <= _KERNELS_LISTED:
+            kernels = [_span(lanes.of_work[e], work.start[e], work.end[e]) for e in events]
+        else:
+            runs = sorted(
+                (events[at] for _, at in split_by(lanes.of_work[events])),
+                key=lambda run: work.start[run[0]],
+            )
+            kernels = [
+                _span(lanes.of_work[run[0]], work.start[run[0]], work.end[run].max())
+                for run in runs
+            ]
         return Place(
             op_id=known(op),
             step=None if step == NONE else known(int(timeline.markers.id[step])),

@@ -10,7 +10,7 @@ import { useTheme } from "../shell/theme";
 import { Failure } from "../ui/states";
 import { draw, hitAt, type Scene } from "./drawing";
 import { type Hover, HoverCard } from "./HoverCard";
-import { LANE_HEIGHT, lanesNear, layOut } from "./layout";
+import { LANE_HEIGHT, lanesNear, layOut, scrolled } from "./layout";
 import { windowAround } from "./range";
 import { TrackLabels } from "./TrackLabels";
 import { useGestures } from "./useGestures";
@@ -43,10 +43,11 @@ export function SidePane(props: SidePaneProps) {
   const [hover, setHover] = useState<Hover>();
 
   const folded = url.text(`${side}_folded`)?.split(",").map(Number) ?? [];
-  const layout = layOut(outline, folded);
+  const resting = layOut(outline, folded);
+  const layout = scrolled(resting, scrollTop, height);
   const anchor = viewport.anchors[side]!;
   const range = { from: viewport.range.from + anchor, to: viewport.range.to + anchor };
-  const lane = lanesNear(layout, scrollTop, height);
+  const lane = lanesNear(resting, scrollTop, height);
   const blocks = useQuery({
     ...windowQuery(subject, { side, lane, node: url.text("node"), ...windowAround(range, width) }),
     enabled: width > 0 && !waiting,
@@ -60,9 +61,10 @@ export function SidePane(props: SidePaneProps) {
   useEffect(() => draw(canvas.current!, scene));
 
   const reveal = useEffectEvent((hostLane: number) => {
-    const bottom = (layout.lanes.get(hostLane) ?? 0) + 2 * LANE_HEIGHT;
-    if (bottom < scrollTop || bottom > scrollTop + height + LANE_HEIGHT)
-      scroller.current!.scrollTo(0, bottom - height);
+    const top = resting.lanes.get(hostLane) ?? 0;
+    const isHidden = !layout.lanes.has(hostLane) || top < scrollTop;
+    if (isHidden || top + LANE_HEIGHT > scrollTop + height)
+      scroller.current!.scrollTo(0, top + 2 * LANE_HEIGHT - height);
   });
   const hostLane = height > 0 ? place?.host?.lane : undefined;
   useEffect(() => {

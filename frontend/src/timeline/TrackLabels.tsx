@@ -2,7 +2,7 @@ import type { Outline, Track } from "../api/timelines";
 import { t } from "../i18n";
 import { size } from "../lib/format";
 import { Icon } from "../ui/Icon";
-import type { Layout } from "./layout";
+import { type Layout, MEMORY_HEIGHT } from "./layout";
 
 function nameOf({ kind, thread, device, stream }: Track, manyDevices: boolean): string {
   const number = `${manyDevices ? `${device}:` : ""}${stream ?? ""}`;
@@ -29,8 +29,13 @@ export function TrackLabels({ outline, layout, onFold }: TrackLabelsProps) {
   const peak = size(outline.peak_allocated_bytes);
   return (
     <ul className="track-labels" style={{ height: layout.height }}>
-      {layout.hasMemory && (
-        <li data-tip={t("Allocated memory. Its peak is {peak}.", { peak })}>{t("Memory")}</li>
+      {layout.memoryTop !== undefined && (
+        <li
+          style={{ top: layout.memoryTop + MEMORY_HEIGHT / 3 }}
+          data-tip={t("Allocated memory. Its peak is {peak}.", { peak })}
+        >
+          {t("Memory")}
+        </li>
       )}
       {layout.tracks.map(({ track, top, folded }) => {
         const name = nameOf(track, manyDevices);

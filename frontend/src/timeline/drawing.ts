@@ -78,7 +78,7 @@ export function draw(canvas: HTMLCanvasElement, scene: Scene) {
     const fills = scene.blocks.labels.map((label) => fillOf(label, scene));
     for (const lane of scene.blocks.lanes) drawLane(context, scene, lane, fills, colour("text"));
     context.fillStyle = colour("device");
-    if (scene.layout.hasMemory) drawMemory(context, scene, scene.blocks);
+    drawMemory(context, scene, scene.blocks);
   }
   context.strokeStyle = colour("accent");
   if (scene.place) drawPlace(context, scene, scene.place);
@@ -126,7 +126,8 @@ function drawLane(
 }
 
 function drawMemory(context: CanvasRenderingContext2D, scene: Scene, { memory }: TimelineWindow) {
-  const [floor, peak] = [MEMORY_HEIGHT + 2, scene.fullMemory || 1];
+  if (scene.layout.memoryTop === undefined) return;
+  const [floor, peak] = [scene.layout.memoryTop + MEMORY_HEIGHT + 2, scene.fullMemory || 1];
   let level = floor;
   context.beginPath();
   memory.time_us.forEach((time, index) => {
@@ -169,7 +170,7 @@ export function hitAt(scene: Scene, x: number, y: number): Hit | undefined {
   const { blocks, layout, range, width } = scene;
   if (!blocks) return undefined;
   const [time, down] = [range.from + (x / width) * lengthOf(range), y + scene.scrollTop];
-  if (layout.hasMemory && down < MEMORY_HEIGHT + 2) {
+  if (layout.memoryTop !== undefined && down < layout.memoryTop + MEMORY_HEIGHT + 2) {
     const sample = blocks.memory.time_us.findLastIndex((at) => at <= time);
     return sample < 0 ? undefined : { allocatedBytes: blocks.memory.allocated_bytes[sample]! };
   }

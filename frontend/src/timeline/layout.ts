@@ -17,7 +17,7 @@ export interface Layout {
   tracks: PlacedTrack[];
   /** The top of each lane that is shown. */
   lanes: Map<number, number>;
-  hasMemory: boolean;
+  memoryTop: number | undefined;
   height: number;
 }
 
@@ -38,14 +38,40 @@ export function layOut(outline: Outline, folded: number[]): Layout {
       height += TRACK_GAP;
       return placed;
     });
-  return { tracks, lanes, hasMemory, height };
+  return { tracks, lanes, memoryTop: hasMemory ? 0 : undefined, height };
 }
 
+const MOST_PINNED_SHARE = 0.6;
+
+/** Memory and streams stay in sight while the threads scroll beneath them, if there is room. */
+export function scrolled(layout: Layout, scrollTop: number, height: number): Layout {
+  const firstThread = layout.tracks.find(({ track }) => !ORDER.includes(track.kind))?.top ?? 0;
+  const pinnedHeight = firstThread <= MOST_PINNED_SHARE * height ? firstThread : 0;
+  if (!pinnedHeight) return layout;
+  const edge = scrollTop + pinnedHeight - TRACK_GAP;
+  const lanes = new Map<number, number>();
+  for (const [lane, top] of layout.lanes) {
+    if (top < pinnedHeight) lanes.set(lane, top + scrollTop);
+    else if (top >= edge) lanes.set(lane, top);
+  }
+  const tracks = layout.tracks.flatMap((placed) => {
+    const { first_lane, lane_count } = placed.track;
+    const tops = Array.from({ length: lane_count }, (_, lane) => lanes.get(first_lane + lane));
+    const top = tops.find((shown) => shown !== undefined);
+    return top === undefined ? [] : { ...placed, top };
+  });
+  const memoryTop = layout.memoryTop === undefined ? undefined : scrollTop;
+  return { ...layout, tracks, lanes, memoryTop };
+}
+
+/** The most that the server sends at once. */
+const MOST_LANES = 128;
 const PAGE_HEIGHT = 10 * LANE_HEIGHT;
 
 /** The lanes on screen and a few around them, changing only now and then while scrolling. */
 export function lanesNear({ lanes }: Layout, scrollTop: number, height: number): number[] {
   const top = (Math.floor(scrollTop / PAGE_HEIGHT) - 0.5) * PAGE_HEIGHT;
   const bottom = Math.ceil((scrollTop + height) / PAGE_HEIGHT) * PAGE_HEIGHT;
-  return [...lanes].filter(([, at]) => at >= top && at < bottom).map(([lane]) => lane);
+  const near = (at: number) => at < MOST_PINNED_SHARE * height || (at >= top && at < bottom);
+  return [...lanes].flatMap(([lane, at]) => (near(at) ? lane : [])).slice(0, MOST_LANES);
 }
