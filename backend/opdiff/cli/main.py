@@ -53,6 +53,7 @@ def _opdiff(
 def main() -> None:
     # Our matrices are tiny; starting a BLAS thread pool for them only slows start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # by default, imports alone cause hundreds of fruitless collections
     # Collecting every imported class on the way out would delay the exit by up to 0.2 s.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may not fit a terminal's encoding

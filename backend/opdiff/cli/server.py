@@ -62,7 +62,11 @@ def serve(
     settings.require_auth |= not is_loopback(listener.getsockname()[0])
     store = Store(settings)
     store.files.claim_for_this_server()
-    app = create_app(store)
+    with long_lived():
+        app = create_app(store)
+        # FastAPI prepares each route on first use, which the first requests would wait for.
+        for route in app.routes:
+            route.matches({"type": "http", "method": "GET", "path": "/api/v1/none", "headers": []})
     if settings.require_auth and (admin := store.tokens.first_admin()):
         typer.echo(f"Sign in with this admin token. It is shown only once:\n\n  {admin.token}\n")
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -1,5 +1,6 @@
 """Type the difference at each place of the aligned tree."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from opdiff.compare.evidence import SiteFigures
 from opdiff.compare.tree import Tree
 from opdiff.profile.categories import Category
-from opdiff.profile.columns import Floats, ints, pick
+from opdiff.profile.columns import Floats, ints, pick, split_by
 from opdiff.profile.model import Inputs, OpKind, WorkKind
 from opdiff.profile.tensors import dtypes_text, shapes_text
 from opdiff.profile.windows import IDLE
@@ -73,6 +74,13 @@ class Findings:
             if (delta := float(self.delta[row, parts].sum()))
         ]
 
+    @cached_property
+    def _sites(self) -> list[dict[int, list[int]]]:
+        """Each side's sites, by the row that answers for them."""
+        return [
+            {row: sites.tolist() for row, sites in split_by(homes)} for homes in self.site_homes
+        ]
+
     def input_uses(
         self, index: int, rows: list[int], describe: Callable[[Inputs], str]
     ) -> dict[str, list[float]]:
@@ -80,7 +88,7 @@ class Findings:
         figures = self.figures[index]
         digest, uses = figures.side.digest, defaultdict[str, list[float]](lambda: [0.0, 0.0])
         own = {node for row in rows for node in self.rows[row].nodes[index]}
-        for site in np.flatnonzero(np.isin(self.site_homes[index], rows)).tolist():
+        for site in sorted({site for row in rows for site in self._sites[index].get(row, ())}):
             node = int(digest.sites.node[site])
             counted = node in own or digest.nodes.kind[node] == OpKind.LAUNCH
             if counted and (text := describe(digest.inputs[digest.sites.inputs[site]])):
@@ -127,7 +135,7 @@ class Findings:
             return False  # several ops fused into one: their calls cannot be compared
         calls = self.tree.grid.figures["calls"]
         before, after = calls.base[row], calls.candidate[row]
-        if not (before > 0 and after > 0) or np.isclose(before, after):
+        if not (before > 0 and after > 0) or math.isclose(before, after, rel_tol=1e-5):
             return False
         each = (
             self._base[row, parts].sum() / before + self._candidate[row, parts].sum() / after
