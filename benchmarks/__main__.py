@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 import opdiff
-from benchmarks import scale, speed
+from benchmarks import api_fuzz, endurance, peers, scale, speed
 from benchmarks.inputs import Inputs
 from benchmarks.measuring import Result
 
@@ -22,6 +22,10 @@ PARTS: dict[str, Callable[[Inputs], Iterator[Result]]] = {
     "views": scale.views,
     "runs": scale.runs,
     "ranks": scale.ranks,
+    "peers": peers.peers,
+    "endurance": endurance.endurance,
+    "pages": endurance.pages_during_ingest,
+    "api": api_fuzz.api_fuzz,
 }
 
 

@@ -61,7 +61,8 @@ def _view_requests(server: Server, run_id: int) -> Requests:
 def views(inputs: Inputs) -> Iterator[Result]:
     """Of each kind of request, the one whose ratio is worst."""
     with serving(inputs.folder) as server:
-        small, large = (server.upload(inputs.kineto(n))[0] for n in (1, GIGABYTE_COPIES))
+        paths = (inputs.unpacked("owlv2-h100"), inputs.kineto(GIGABYTE_COPIES))
+        small, large = (server.upload(path)[0] for path in paths)
         _view_requests(
             server, server.upload(inputs.packed("qwen-h100"))[0]
         )  # the routes' first use

@@ -48,6 +48,28 @@ def test_nothing_is_attached_to_what_has_been_deleted(store):
         store.suites.store_results(ABSENT, SuiteResult([], "cpu", "A CPU", {}))
 
 
+def test_a_purged_rank_is_not_found_rather_than_empty_and_frees_its_space(shared, store, traces):
+    run_id, events = shared.upload(traces[0])["id"], store.events
+    key = events.key(run_id)
+    events.digest(key)  # kept in memory, as in the server
+
+    def ask(query):
+        with store.database.read() as connection:
+            return connection.exec_driver_sql(query).scalar()
+
+    pages = store.database.is_sqlite and ask("PRAGMA page_count")
+    shared.api.delete(f"/runs/{run_id}").raise_for_status()
+    wait_for(lambda: not ask(f"SELECT count(*) FROM ranks WHERE run_id = {run_id}"))
+    for read in (
+        lambda: events.top_level(key, None),
+        lambda: events.kernels(key, None, False, 0, 10),
+    ):
+        with pytest.raises(NotFoundError):
+            read()
+    if pages:
+        wait_for(lambda: ask("PRAGMA page_count") < pages)
+
+
 def test_an_aborted_upload_leaves_nothing(shared, traces):
     files = {"file": ("cut-short", traces[0].read_bytes())}
     whole = shared.api.build_request("POST", "/runs", files=files)

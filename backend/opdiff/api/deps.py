@@ -89,6 +89,8 @@ class State:
         )
 
     def _rank_overview(self, rank_ids: tuple[int, ...], steps: str) -> RankOverview:
+        if not rank_ids:
+            raise NotFoundError("The run has just been deleted.")
         collector = RankCollector()
         for rank_id in rank_ids:
             collector.add(Side(self.store.events.load_digest(RankKey(rank_id)), steps))

@@ -1,6 +1,7 @@
 """Connect, migrate, and write in a way that suits both SQLite and PostgreSQL."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ import sqlalchemy as sa
 from opdiff.errors import InputError
 
 _BUSY_SECONDS = 120
+_PAGES_FREED_AT_ONCE = 4000
+_WAL_BYTES_KEPT = 32 << 20
 _MIGRATION_LOCK = 0x6F7064696666
 
 
@@ -55,6 +58,20 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def shrink(self) -> None:
+        """Give SQLite's free pages back to the disk. A file made by 0.1.0 only reuses them."""
+        if not self.is_sqlite:
+            return
+        with self.read() as connection:
+            driver: Any = connection.connection.driver_connection
+            if not driver.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                return
+            while driver.execute("PRAGMA freelist_count").fetchone()[0]:
+                # As a script, since `execute` would stop after the first page.
+                driver.executescript(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})")
+                time.sleep(0.02)  # other writers' turn
+            driver.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
     def migrate(self, revision: str = "head") -> None:
         from alembic.command import upgrade
         from alembic.config import Config
@@ -89,5 +106,9 @@ def storable(text: str) -> str:
 
 def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins its own transactions
+    # Only a new file can take this, and on others it would wait for the write lock.
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
     for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -149,9 +149,7 @@ class Events:
             .where(timelines.c.rank_id == rank_id, timelines.c.version == TIMELINE_VERSION)
             .order_by(timelines.c.id)
         )
-        # Asked afterwards, since a purge that began meanwhile may have taken some parts.
-        if not self._rows(sa.select(ranks).where(ranks.c.id == rank_id, ranks.c.state == "live")):
-            raise NotFoundError("The run has just been deleted.")
+        self._check_live(rank_id)
         return Timeline.from_bytes(b"".join(part.data for part in parts)) if parts else None
 
     def _top_level(self, key: RankKey, step: int | None) -> Level:
@@ -178,6 +176,7 @@ class Events:
         parts = [
             self._columns(query.where(ops.c.rank_id == key.rank_id, one)) for one in conditions
         ]
+        self._check_live(key.rank_id)
         return Level.concat([Level(*columns) for columns in parts]).in_time_order()
 
     def op(self, key: RankKey, op_id: int) -> Op:
@@ -185,8 +184,6 @@ class Events:
 
     def ops(self, key: RankKey, ids: list[int]) -> list[Op]:
         rows = {row.id: row for row in self._op_rows(key, ops.c.id.in_(ids))}
-        if len(rows) < len(ids):
-            raise NotFoundError("The run has just been deleted.")
         return [self._describe(key, rows[op_id]) for op_id in ids]
 
     def _op_row(self, key: RankKey, op_id: int) -> sa.Row[Any]:
@@ -284,7 +281,9 @@ class Events:
                     (owner >= op.id) & (owner <= (op.last_id if subtree else op.id))
                 )
         wanted = table.c.id.in_(list(map(int, ids[offset : offset + limit])))
-        return self._rows(sa.select(table).where(of_rank, wanted).order_by(table.c.id)), len(ids)
+        rows = self._rows(sa.select(table).where(of_rank, wanted).order_by(table.c.id))
+        self._check_live(key.rank_id)
+        return rows, len(ids)
 
     def _load_owners(self, table: sa.Table, rank_id: int) -> Ints:
         """In place of an index on `op_id`, which would slow every upload."""
@@ -303,7 +302,14 @@ class Events:
         query = sa.select(ops, thread.scalar_subquery().label("thread")).where(
             ops.c.rank_id == key.rank_id, condition
         )
-        return self._rows(query)
+        rows = self._rows(query)
+        self._check_live(key.rank_id)
+        return rows
+
+    def _check_live(self, rank_id: int) -> None:
+        """Asked after reading, since a purge that began meanwhile may have taken some rows."""
+        if not self._rows(sa.select(ranks).where(ranks.c.id == rank_id, ranks.c.state == "live")):
+            raise NotFoundError("The run has just been deleted.")
 
     def _rows(self, query: sa.Executable) -> list[sa.Row[Any]]:
         with self._database.read() as connection:

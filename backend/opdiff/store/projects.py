@@ -53,12 +53,14 @@ class Projects:
         member = sa.select(runs.c.id).where(runs.c.project == name).order_by(runs.c.id)
         with self._database.write() as connection:
             connection.execute(member.limit(1).with_for_update())  # one pin at a time per project
+            # Held before the baseline's row, in the order in which a deletion takes the two.
+            chosen = member.where(runs.c.id == run_id).with_for_update(read=True)
+            if run_id is not None and connection.execute(chosen).first() is None:
+                raise ConflictError(
+                    f"Run {run_id} is not in project {name!r}. Set its project first."
+                )
             connection.execute(baselines.delete().where(baselines.c.project == name))
             if run_id is not None:
-                if connection.execute(member.where(runs.c.id == run_id)).first() is None:
-                    raise ConflictError(
-                        f"Run {run_id} is not in project {name!r}. Set its project first."
-                    )
                 connection.execute(baselines.insert().values(project=name, run_id=run_id))
         return self.get(name)
 

@@ -172,6 +172,8 @@ def purge_ranks(database: Database) -> None:
             _delete_rows(database, table, rank_id)
         with database.write() as connection:
             connection.execute(ranks.delete().where(ranks.c.id == rank_id))
+    if found:
+        database.shrink()
 
 
 def _delete_rows(database: Database, table: sa.Table, rank_id: int) -> None:
