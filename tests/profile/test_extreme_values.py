@@ -1,9 +1,12 @@
 """Values that parse, but that no profiler writes."""
 
 import json
+import tarfile
+import zipfile
 
 import pytest
 
+from opdiff.errors import InputError
 from opdiff.profile.flops import count_flops
 from opdiff.profile.loading import load_profile
 from opdiff.profile.model import Inputs
@@ -45,3 +48,23 @@ def test_a_list_is_not_printed_as_a_name(tmp_path):
 def test_a_long_collective_name_does_not_hang():
     name = "hcom" + "_1" * 500_000 + "x"
     assert collective_name(f"{name}__586_0_1") == name
+
+
+def test_a_zip_member_without_a_name_is_read(tmp_path):
+    load(tmp_path, {})
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        entry = zipfile.ZipInfo("")
+        with archive.open(entry, "w") as member:
+            member.write((tmp_path / "trace.json").read_bytes())
+    assert len(load_profile(tmp_path / "run.zip").ops) == 2
+
+
+def test_a_tar_that_ends_inside_a_sparse_header_is_refused(tmp_path):
+    entry = tarfile.TarInfo("trace.json")
+    entry.type = tarfile.GNUTYPE_SPARSE
+    header = bytearray(entry.tobuf(tarfile.GNU_FORMAT))
+    header[482] = 1  # another block of the header follows
+    header[148:156] = b"%06o\0 " % tarfile.calc_chksums(header)[0]
+    (tmp_path / "run.tar").write_bytes(header)
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        load_profile(tmp_path / "run.tar")

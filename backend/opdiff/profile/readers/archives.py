@@ -37,6 +37,7 @@ _ARCHIVE_ERRORS: tuple[type[Exception], ...] = (
     ValueError,
     OSError,
     OverflowError,
+    IndexError,  # from `tarfile`, when a sparse header is cut short
     *STREAM_ERRORS,
 )
 _LITTER = re.compile(
@@ -139,7 +140,8 @@ class Unpacker:
             for entry in entries:
                 name = _member_name(entry.filename)
                 is_link = stat.S_ISLNK(entry.external_attr >> 16)
-                if not (entry.is_dir() or is_link or is_litter(name)):
+                is_folder = entry.filename.endswith("/")  # `is_dir` fails on an empty name
+                if not (is_folder or is_link or is_litter(name)):
                     with archive.open(entry) as content:
                         yield Member(file.name / name, self._write(_pieces(content)))
 
