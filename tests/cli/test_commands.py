@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -76,3 +78,19 @@ def test_a_ci_job_uploads_gates_and_prints_the_link(server, traces, tmp_path):
     assert f"/compare/1/{run_id}" in (tmp_path / "c.md").read_text()
     refused = opdiff("upload", __file__, **env)
     assert (refused.returncode, "not a profile" in refused.stderr) == (2, True)
+
+
+def test_running_out_of_memory_is_not_the_status_of_a_regression(traces):
+    killed_reader = (
+        "import os, opdiff.cli.local as local, opdiff.cli.main as cli\n"
+        "parent, read = os.getpid(), local.load_profile\n"
+        "def dying(*wanted):\n"
+        "    if os.getpid() != parent: os.kill(os.getpid(), 9)\n"
+        "    if len(os.sched_getaffinity(0)) == 1: raise MemoryError\n"
+        "    return read(*wanted)\n"
+        "local.load_profile = dying\n"
+        "cli.main()"
+    )
+    command = [sys.executable, "-c", killed_reader, "diff", *traces, "--fail-above", "5%"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, "ran out of memory" in done.stderr) == (2, True)

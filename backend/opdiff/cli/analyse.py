@@ -49,7 +49,7 @@ def summary(
         overview = local.rank_overview(path)
         (print_json if as_json else display.show_ranks)(overview)
     else:
-        found = summarise(local.load_digest(path, rank, device))
+        found = summarise(local.load_digest((path, rank, device)))
         (print_json if as_json else display.show_summary)(found)
 
 

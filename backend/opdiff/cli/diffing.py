@@ -49,24 +49,24 @@ def run_diff(request: DiffRequest, server: str | None) -> dict[str, Any]:
 
 
 def _locally(request: DiffRequest, name_map: dict[str, str] | None) -> dict[str, Any]:
-    from opdiff.cli.local import load_digests
+    from opdiff.cli.local import load_digest
     from opdiff.compare.comparison import Comparison
     from opdiff.compare.diff import DiffOptions, explain
     from opdiff.compare.pooling import pool
     from opdiff.compare.side import Side
+    from opdiff.profile.parallel import side_by_side
 
     base, candidate = request.base, request.candidate
     time, memory = (
         None if text is None else parse_threshold(text)
         for text in (request.fail_above, request.fail_memory_above)
     )
-    digests = load_digests(
-        [
-            (path, side.rank, side.device)
-            for side in (base, candidate)
-            for path in (Path(side.name), *side.more)
-        ]
-    )
+    wanted = [
+        (path, side.rank, side.device)
+        for side in (base, candidate)
+        for path in (Path(side.name), *side.more)
+    ]
+    digests = side_by_side(load_digest, wanted)
     split = 1 + len(base.more)
     comparison = Comparison(
         Side(pool(digests[:split]), base.steps),

@@ -1,9 +1,5 @@
 """Read local paths for the commands."""
 
-import multiprocessing
-import os
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -20,19 +16,9 @@ Wanted = tuple[Path, int | None, int | None]
 """A path, a rank and a device."""
 
 
-def load_digest(path: Path, rank: int | None, device: int | None) -> Digest:
+def load_digest(wanted: Wanted) -> Digest:
+    path, rank, device = wanted
     return fold(load_profile(path, rank), device)
-
-
-def load_digests(wanted: list[Wanted]) -> list[Digest]:
-    """Read the first here and the others beside it, where a fork makes that free."""
-    if sys.platform != "linux" or (cores := len(os.sched_getaffinity(0))) < 2:
-        return [load_digest(*one) for one in wanted]
-    with ProcessPoolExecutor(
-        min(cores, len(wanted)) - 1, multiprocessing.get_context("fork")
-    ) as pool:
-        others = [pool.submit(load_digest, *one) for one in wanted[1:]]
-        return [load_digest(*wanted[0]), *(other.result() for other in others)]
 
 
 def rank_overview(path: Path) -> RankOverview:

@@ -60,10 +60,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except (InputError, OSError) as error:
+    except (InputError, OSError, MemoryError) as error:
         from opdiff.cli.display import printable
 
-        typer.echo(
-            f"opdiff: {DISK_FULL if is_disk_full(error) else printable(str(error))}", err=True
-        )
-        sys.exit(UNUSABLE)
+        typer.echo(f"opdiff: {printable(_reason(error))}", err=True)
+        sys.exit(UNUSABLE)  # a traceback's status of 1 would read as a regression
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The command ran out of memory. Use a smaller input or a larger machine."
+    return DISK_FULL if is_disk_full(error) else str(error)

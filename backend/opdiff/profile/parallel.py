@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +27,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def in_flight(paths: Sequence[Path], limits: Limits) -> int:
     """Reading takes about as much memory as the unpacked file. Half of all memory may go to it."""
-    if sys.platform != "linux":  # elsewhere a fork is unsafe, and a new process imports everything
+    if (cores := _cores()) == 1:
         return 1
     largest = max(
         path.stat().st_size * (_USUAL_COMPRESSION if is_compressed(path) else 1) for path in paths
@@ -36,7 +36,6 @@ def in_flight(paths: Sequence[Path], limits: Limits) -> int:
     with suppress(OSError, ValueError):
         memory = min(memory, int(_CONTAINER_LIMIT.read_text()))
     fitting = memory // 2 // (largest + _PROCESS_BYTES)
-    cores = len(os.sched_getaffinity(0))
     return max(1, min(len(paths), cores, fitting, limits.max_ranks_in_flight))
 
 
@@ -45,15 +44,35 @@ def in_order(work: Callable[[T], R], items: Sequence[T], processes: int) -> Iter
     if processes == 1:
         yield from map(work, items)
         return
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _end_with_parent)
     pending: deque[Future[R]] = deque()
-    try:
+    with _forked(processes) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * processes:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Like `map`, for a few items. The first is done here, which saves a fork and a copy."""
+    if (cores := _cores()) == 1 or len(items) < 2:
+        return list(map(work, items))
+    with _forked(min(cores, len(items)) - 1) as pool:
+        others = [pool.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(other.result() for other in others)]
+
+
+def _cores() -> int:
+    """One except on Linux: elsewhere a fork is unsafe, and a new process imports everything."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+@contextmanager
+def _forked(processes: int) -> Iterator[ProcessPoolExecutor]:
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _end_with_parent)
+    try:
+        yield pool
     except BrokenProcessPool as error:
         raise MemoryError from error  # which is nearly always why a reader is killed
     finally:
