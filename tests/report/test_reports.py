@@ -2,14 +2,18 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 
+import msgspec
 import openpyxl
 import plotly.graph_objects as go
 import pytest
 
 from builders import kernel, op, simulate, write_kineto
+from opdiff.cli.display import show_diff
 from opdiff.compare.comparison import Comparison
 from opdiff.compare.diff import explain
+from opdiff.compare.setups import SetupChange
 from opdiff.compare.side import Side
 from opdiff.profile.fold import fold
 from opdiff.profile.loading import load_profile
@@ -81,3 +85,13 @@ def test_plotly_accepts_every_figure_and_gets_no_markup(report):
     for figure in (*drawn, figures.memory(digests), figures.step_breakdown(digests[0])):
         assert go.Figure(figure).data
         assert "</script" not in json.dumps(figure)
+
+
+def test_reports_and_the_terminal_say_how_the_set_ups_differ(report, capsys):
+    assert b"Set-ups differ" not in render(report, "md")
+    changes = [SetupChange("ranks", "2", "8"), SetupChange("mode", "eager", "graph")]
+    changed = replace(report, diff=replace(report.diff, setup_changes=changes))
+    show_diff(msgspec.to_builtins(changed.diff))
+    line = "Set-ups differ: ranks from 2 to 8; mode from eager to graph launches."
+    assert line in capsys.readouterr().out
+    assert all(line.encode() in render(changed, kind) for kind in ("md", "html"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from opdiff import units
+from opdiff.report.setups import setup_line
 
 if TYPE_CHECKING:
     from opdiff.compare.ranks import RankOverview
@@ -140,7 +141,8 @@ def show_ranks(overview: "RankOverview") -> None:
 def show_diff(diff: dict[str, Any]) -> None:
     """`diff` is the JSON form, which local and stored comparisons share."""
     say(diff["headline"], _VERDICT_STYLES[diff["verdict"]])
-    for line in (diff["advice"], diff["per_unit"] and diff["per_unit"]["headline"]):
+    setups = setup_line(diff.get("setup_changes", ()))  # a server of version 0.1.0 sends none
+    for line in (diff["advice"], diff["per_unit"] and diff["per_unit"]["headline"], setups):
         if line:
             say(line)
     shown = diff["causes"][:_TOP_CAUSES]

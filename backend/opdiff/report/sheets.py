@@ -8,6 +8,7 @@ from opdiff.compare.grid import Cell, Grid, Unit
 from opdiff.compare.tables import TABLES
 from opdiff.report.figures import PARTS
 from opdiff.report.render import Report
+from opdiff.report.setups import setup_line
 
 Value = str | float | None
 _SHOW = {"us": units.duration, "bytes": units.size}
@@ -106,6 +107,7 @@ def findings(report: Report) -> list[str]:
     """The headline, then whatever qualifies it."""
     diff = report.diff
     lines = [diff.headline, diff.advice, diff.per_unit.headline if diff.per_unit else None]
+    lines.append(setup_line(map(vars, diff.setup_changes)))
     checks = diff.gate.checks if diff.gate else []
     lines += [f"Gate, {check.outcome.replace('_', ' ')}: {check.reason}" for check in checks]
     return [line for line in lines if line]
