@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from opdiff.compare.align import Alignment
 from opdiff.compare.evidence import Evidence, SiteFigures
 from opdiff.compare.findings import Findings
@@ -14,7 +12,6 @@ from opdiff.compare.names import Names
 from opdiff.compare.side import Side
 from opdiff.compare.tables import build_table
 from opdiff.compare.tree import Tree, TreeRow
-from opdiff.profile.model import WorkKind
 
 
 @dataclass
@@ -63,14 +60,7 @@ class Comparison:
         tree, figures = self.tree, self.site_figures[side]
         if not tree.grid.present[side][index]:
             return None
-        is_kernel = index >= len(tree.alignment.rows)
-        op = tree.parent[index] if is_kernel else index
-        below = np.zeros(len(tree.alignment.rows) + 1, bool)  # the spare slot is for `NONE`
-        below[op] = True
-        if not is_kernel:
-            for row in range(op + 1, len(tree.alignment.rows)):
-                below[row] = below[tree.parent[row]]
-        kernels = figures.kernels(below[tree.site_rows[side]], tuple(WorkKind))
-        if is_kernel:
+        op, kernels = tree.op_row(index), figures.kernels(tree.sites_below(side, index))
+        if op != index:
             kernels = {name: use for name, use in kernels.items() if use.name == tree.names[index]}
         return figures.evidence(figures.sites_of(tree.alignment.rows[op].nodes[side]), kernels)

@@ -61,17 +61,7 @@ def classes(sheet: Sheet) -> dict[str, Estimate]:
 
 
 def _kernel_figures(sheet: Sheet, rows: Ints) -> dict[str, Estimate]:
-    work = sheet.side.work
-    time, count = (
-        sheet.time(rows, work.step, work.time),
-        sheet.sum(rows, work.step, work.count),
-    )
-    figures = {
-        "total_us": time,
-        "calls": count,
-        **sheet.spread("", rows, time, count, work.shortest, work.longest),
-    }
-    return only(figures, sheet.side.has_kernels)
+    return only(sheet.timed(rows, sheet.side.work), sheet.side.has_kernels)
 
 
 def kernels(sheet: Sheet, by_type: bool = False) -> dict[str, Estimate]:

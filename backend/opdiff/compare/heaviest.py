@@ -27,11 +27,7 @@ def heaviest_ops(tree: Tree, index: int, row: int = 0) -> list[HeavyOp]:
         time = side.mean(side.work.site, size, side.work.step, side.work.time)
     else:
         time = side.mean(side.host.site, size, side.host.step, side.host.host_self)
-    row = row if row < len(rows) else tree.parent[row]
-    below = np.zeros(len(rows) + 1, bool)  # the spare slot is for sites outside the chosen steps
-    below[row] = True
-    for child in range(row + 1, len(rows)):
-        below[child] = below[tree.parent[child]]
+    row = tree.op_row(row)
 
     def caller(node: int) -> int:
         while digest.nodes.kind[node] == OpKind.LAUNCH:
@@ -39,7 +35,7 @@ def heaviest_ops(tree: Tree, index: int, row: int = 0) -> list[HeavyOp]:
         return node
 
     weights: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for site in np.flatnonzero(below[tree.site_rows[index]]).tolist():
+    for site in np.flatnonzero(tree.sites_below(index, row)).tolist():
         node = caller(int(digest.sites.node[site]))
         if digest.nodes.kind[node] == OpKind.OP:
             weights[side.node_names[node]][int(digest.sites.inputs[site])] += float(time[site])

@@ -11,6 +11,7 @@ from opdiff.compare.names import Names
 from opdiff.compare.noise import Estimate
 from opdiff.compare.side import Side
 from opdiff.profile.columns import NONE, Array, Floats, Interner, Ints, extremes, group, ints
+from opdiff.profile.digest import TimedRows
 
 Key = tuple[str, ...]
 
@@ -65,6 +66,13 @@ class Sheet:
             f"{prefix}min_us": Estimate.exact(least / 1000).where(greatest != NONE),
             f"{prefix}max_us": Estimate.exact(greatest / 1000).where(greatest != NONE),
         }
+
+    def timed(self, rows: Ints, source: TimedRows) -> dict[str, Estimate]:
+        """The total time, the number of calls, and the spread of one call."""
+        time = self.time(rows, source.step, source.time)
+        count = self.sum(rows, source.step, source.count)
+        spread = self.spread("", rows, time, count, source.shortest, source.longest)
+        return {"total_us": time, "calls": count, **spread}
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Estimate:

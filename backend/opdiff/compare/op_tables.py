@@ -112,17 +112,7 @@ def api_calls(sheet: Sheet) -> dict[str, Estimate]:
         text = digest.strings[name]
         return sheet.row((api_key(text),), name=text)
 
-    rows = sheet.rows(place, calls.name)
-    time, count = (
-        sheet.time(rows, calls.step, calls.time),
-        sheet.sum(rows, calls.step, calls.count),
-    )
-    figures = {
-        "total_us": time,
-        "calls": count,
-        **sheet.spread("", rows, time, count, calls.shortest, calls.longest),
-    }
-    return only(figures, len(digest.calls) > 0)
+    return only(sheet.timed(sheet.rows(place, calls.name), calls), len(digest.calls) > 0)
 
 
 def memory(sheet: Sheet) -> dict[str, Estimate]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from opdiff.compare.calls import pair_tokens
 from opdiff.compare.timelines import SideTimeline, known
+from opdiff.compare.tree import RECORDED_ORDER
 from opdiff.errors import NotFoundError
 from opdiff.profile.columns import NONE, Ints, ints, split_by
 
@@ -177,7 +178,7 @@ class PlaceFinder:
     def _among_siblings(self, side: int, op: int, scopes: tuple[Ints, Ints]) -> int:
         rows = self._tree.alignment.rows
         row = int(self._sides[side].row_of[self._sides[side].timeline.ops.node[op]])
-        siblings = self._tree.children(rows[row].parent).tolist()
+        siblings = self._tree.children(rows[row].parent, RECORDED_ORDER).tolist()
         paired = [rows[r] for r in siblings if r < len(rows) and rows[r].paired]
         calls, tokens = [], []
         for index, scope in zip((side, 1 - side), scopes, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from opdiff.compare.grid import Cell
 from opdiff.compare.tree import WORK_KINDS, RowKind, Tree
 from opdiff.profile.categories import short_kernel_name
-from opdiff.profile.columns import NONE, Flags, Interner, Ints, group, ints
+from opdiff.profile.columns import NONE, Interner, Ints, group, ints
 from opdiff.profile.lanes import Blocks, Lane, Lanes, TrackKind, column_edges, visible_curve
 from opdiff.profile.timeline import CallEvents, Events, OpEvents, Timeline, WorkEvents
 
@@ -160,10 +160,9 @@ class SideTimeline:
     def work_of(self, row: int) -> Ints:
         """The device events of a row of kernels, or those that a bucket holds."""
         tree, work = self.tree, self.timeline.work
-        is_kernel = row >= len(tree.alignment.rows)
-        owned: Flags = self.row_of == (tree.parent[row] if is_kernel else row)
-        rows = np.flatnonzero(owned[work.node])
-        if not is_kernel:
+        op = tree.op_row(row)
+        rows = np.flatnonzero((self.row_of == op)[work.node])
+        if op == row:
             return rows
         names = np.unique(work.name[rows]).tolist()
         named = [n for n in names if short_kernel_name(self.digest.strings[n]) == tree.names[row]]

@@ -12,7 +12,7 @@ from opdiff.compare.metrics import COLUMNS
 from opdiff.compare.noise import Estimate
 from opdiff.compare.side import Side
 from opdiff.profile.categories import short_kernel_name
-from opdiff.profile.columns import NONE, Array, Interner, Ints, group, ints, split_by
+from opdiff.profile.columns import NONE, Array, Flags, Interner, Ints, group, ints, split_by
 from opdiff.profile.model import OpKind, WorkKind
 
 RowKind = Literal["op", "annotation", "bucket", "kernel", "collective", "copy"]
@@ -56,9 +56,8 @@ class Tree:
             row_of[side.digest.sites.node]
             for side, row_of in zip(sides, alignment.row_of, strict=True)
         ]
-        kernels: Interner[tuple[int, str, int]] = Interner()
-        self._kernels = kernels
-        self.work_rows = [len(rows) + self._kernel_rows(index, kernels) for index in (0, 1)]
+        kernels = self._kernels = Interner[tuple[int, str, int]]()
+        self.work_rows = [len(rows) + self._kernel_rows(index) for index in (0, 1)]
         self.parent = [row.parent for row in rows] + [parent for parent, _, _ in kernels]
         self.side_names = [
             [
@@ -103,6 +102,19 @@ class Tree:
         found = self._kernels.get((owner, name, kind))
         return NONE if found is None else len(self.alignment.rows) + found
 
+    def op_row(self, index: int) -> int:
+        """The row itself, or for a kernel the row that launched it."""
+        return index if index < len(self.alignment.rows) else self.parent[index]
+
+    def sites_below(self, side: int, index: int) -> Flags:
+        """Which of a side's sites are at or under a row; for a kernel, those of its op alone."""
+        size = len(self.alignment.rows)
+        below = np.zeros(size + 1, bool)  # the spare slot is for sites outside the chosen steps
+        below[self.op_row(index)] = True
+        for row in range(index + 1, size):
+            below[row] = below[self.parent[row]]
+        return below[self.site_rows[side]]
+
     def path(self, index: int) -> list[int]:
         """The rows from the top level down to `index`."""
         path = []
@@ -122,15 +134,14 @@ class Tree:
             ]
         return found[1:]
 
-    def _kernel_rows(self, index: int, kernels: Interner[tuple[int, str, int]]) -> Ints:
+    def _kernel_rows(self, index: int) -> Ints:
         digest, work = self.sides[index].digest, self.sides[index].work
         owner = self.site_rows[index][work.site]
         at, first = group(owner, work.kernel)
         described = digest.kernels.take(work.kernel[first])
         names = (short_kernel_name(digest.strings[name]) for name in described.name.tolist())
-        return kernels.ids(zip(owner[first].tolist(), names, described.kind.tolist(), strict=True))[
-            at
-        ]
+        keys = zip(owner[first].tolist(), names, described.kind.tolist(), strict=True)
+        return self._kernels.ids(keys)[at]
 
     def _op_kind(self, nodes: tuple[list[int], list[int]]) -> RowKind:
         index = 0 if nodes[0] else 1

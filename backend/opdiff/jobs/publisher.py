@@ -13,9 +13,7 @@ logger = logging.getLogger(__name__)
 
 class Publisher:
     def __init__(self, store: Store, broker_url: str) -> None:
-        from opdiff.jobs import (
-            broker,
-        )  # Celery is slow to import, and one person's server has no use for it
+        from opdiff.jobs import broker  # Celery is slow to import, and most servers never use it
 
         self._store, self._broker, self._app = store, broker, broker.celery_app(broker_url)
         self._published_at: dict[tuple[int, int], float] = {}

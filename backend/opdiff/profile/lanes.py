@@ -81,8 +81,6 @@ class Lanes:
         self.lanes: list[Lane] = []
         ops, calls, work = timeline.ops, timeline.calls, timeline.work
         self.of_op, self.of_work = (np.full(len(t), NONE, np.int32) for t in (ops, work))
-        self.left_out = 0
-        """Events nested too deeply, or on too many threads or streams, to get a lane."""
         threads, api = dict(split_by(ops.thread)), dict(split_by(calls.thread))
         none = full(0, NONE)
         for thread in sorted(
@@ -105,6 +103,7 @@ class Lanes:
                 kind, work, [rows], NONE, int(work.device[rows[0]]), int(work.stream[rows[0]])
             )
         self.left_out = len(ops) + len(calls) + len(work) - sum(t.event_count for t in self.tracks)
+        """Events nested too deeply, or on too many threads or streams, to get a lane."""
 
     def _add(
         self,

@@ -27,7 +27,7 @@ PARTS = {
 }
 _GRID = "rgba(128,136,150,0.18)"
 _WATERFALL_CAUSES = 8
-_MIB = 1 << 20
+MIB = 1 << 20
 _MARGIN = {"l": 8, "r": 12, "t": 8, "b": 8}
 _TOOLBAR_HEIGHT = 26
 
@@ -236,7 +236,7 @@ def memory(digests: Sequence[Digest]) -> Figure:
             line
             | {
                 "name": name,
-                "y": (curve.allocated / _MIB).tolist(),
+                "y": (curve.allocated / MIB).tolist(),
                 "line": {"color": colour, "shape": "hv", "width": 1.5},
             }
         )
@@ -247,7 +247,7 @@ def memory(digests: Sequence[Digest]) -> Figure:
                     "name": "Reserved" if len(digests) == 1 else f"{name}, reserved",
                     "legendgroup": f"{name} reserved",
                     "visible": "legendonly",
-                    "y": (curve.reserved / _MIB).tolist(),
+                    "y": (curve.reserved / MIB).tolist(),
                     "line": {"color": colour, "shape": "hv", "dash": "dot", "width": 1},
                 }
             )
@@ -259,7 +259,7 @@ def memory(digests: Sequence[Digest]) -> Figure:
                 "legendgroup": name,
                 "showlegend": False,
                 "x": [int(curve.time[peak]) / 1e6],
-                "y": [int(curve.allocated[peak]) / _MIB],
+                "y": [int(curve.allocated[peak]) / MIB],
                 "marker": {"color": colour, "size": 10, "symbol": "diamond"},
                 "hovertext": [f"Peak: {units.size(int(curve.allocated[peak]))}"],
                 "hoverinfo": "text",
@@ -293,7 +293,7 @@ def trend(points: Sequence[Point], baseline_run_id: int | None) -> Figure:
             "y2",
             PARTS["compute"][1],
             [p.peak_allocated_bytes for p in points],
-            _MIB,
+            MIB,
             units.size,
         ),
     )

@@ -5,9 +5,8 @@ from opdiff.compare.diff import SIDE_NAMES
 from opdiff.memory import views
 from opdiff.memory.ledger import Ledger
 from opdiff.memory.model import Action
-from opdiff.report.figures import NEUTRAL, PARTS, SIDE_COLOURS, WORSE, Figure, figure, titled
+from opdiff.report.figures import MIB, NEUTRAL, PARTS, SIDE_COLOURS, WORSE, Figure, figure, titled
 
-_MIB = 1 << 20
 _OOMS_MARKED = 200
 
 
@@ -19,7 +18,7 @@ def _line(
         "mode": "lines",
         "name": name,
         "x": events,
-        "y": [size / _MIB for size in sizes],
+        "y": [size / MIB for size in sizes],
         "line": {"color": colour, "shape": "hv", "width": 1.5, "dash": dash},
         "hovertemplate": "%{y:,.1f} MiB",
     }
@@ -34,7 +33,7 @@ def _marks(
         "mode": "markers",
         "name": name,
         "x": moments,
-        "y": [size / _MIB for size in sizes],
+        "y": [size / MIB for size in sizes],
         "marker": {"color": colour, "size": 11, "symbol": symbol},
         "hovertext": [f"{name}: {units.size(size)} {curve}" for size in sizes],
         "hoverinfo": "text",
