@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from opdiff.errors import NotFoundError
-from opdiff.store.database import storable
+from opdiff.store.labels import search_text
 from opdiff.store.records import Job
 from opdiff.store.schema import ranks, runs
 
@@ -43,20 +43,9 @@ def hold_run(connection: sa.Connection, run_id: int | None, attached: str) -> No
 
 
 def refresh_search_text(connection: sa.Connection, run_id: int) -> None:
-    """Folded here, since SQLite and PostgreSQL fold letter case differently."""
     run = connection.execute(sa.select(runs).where(runs.c.id == run_id)).first()
     if run is not None:
         detected = [(run.detected or {}).get(key) for key in ("vendor", "device_name")]
-        words = (
-            run.name,
-            run.project,
-            run.git_commit,
-            run.git_branch,
-            run.notes,
-            *run.tags,
-            *detected,
-        )
-        text = "\n".join(filter(None, words)).casefold()
-        connection.execute(
-            runs.update().where(runs.c.id == run_id).values(search_text=storable(text))
-        )
+        labels = (run.name, run.project, run.git_commit, run.git_branch, run.notes, *run.tags)
+        text = search_text([*labels, *detected])
+        connection.execute(runs.update().where(runs.c.id == run_id).values(search_text=text))

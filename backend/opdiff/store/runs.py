@@ -1,6 +1,6 @@
 """Create, find, change and delete runs."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -10,6 +10,7 @@ from opdiff.store import schema
 from opdiff.store.database import Database, storable
 from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import INGEST, insert_job
+from opdiff.store.labels import has_words, label_values
 from opdiff.store.paging import page_of
 from opdiff.store.records import Page, Run, RunLabels, RunStatus
 from opdiff.store.run_state import refresh_search_text
@@ -36,7 +37,7 @@ class Runs:
     def create(self, upload: Upload, labels: RunLabels) -> Run:
         """Keep the file and queue its analysis."""
         name = storable(upload.name)[:300]
-        values = {"name": name, "tags": [], "notes": ""} | _label_values(labels)
+        values = {"name": name, "tags": [], "notes": ""} | label_values(labels)
         size = upload.path.stat().st_size
         with self._files.keeping(upload), self._database.write() as connection:
             inserted = runs.insert().values(
@@ -80,9 +81,7 @@ class Runs:
         sort: RunSort = "created_at",
         descending: bool = True,
     ) -> Page[Run]:
-        query = _RUNS
-        for word in storable(search).casefold().split():
-            query = query.where(runs.c.search_text.contains(word, autoescape=True))
+        query = _RUNS.where(*has_words(runs, search))
         if project is not None:
             query = query.where(runs.c.project == storable(project))
         if status is not None:
@@ -95,7 +94,7 @@ class Runs:
 
     def update(self, run_id: int, labels: RunLabels) -> Run:
         self.get(run_id)
-        if values := _label_values(labels):
+        if values := label_values(labels):
             with self._database.write() as connection:
                 connection.execute(runs.update().where(runs.c.id == run_id).values(**values))
                 if "project" in values:
@@ -148,13 +147,3 @@ def _queue_analysis(connection: sa.Connection, run_id: int, status: RunStatus = 
     connection.execute(
         runs.update().where(runs.c.id == run_id).values(job_id=job_id, status=status)
     )
-
-
-def _label_values(labels: RunLabels) -> dict[str, Any]:
-    """Empty text clears a label, except the name, which a run always has."""
-    values = {key: value or None for key, value in labels.model_dump(exclude_unset=True).items()}
-    if "tags" in values:
-        values["tags"] = list(dict.fromkeys(tag for tag in labels.tags or [] if tag))
-    if "notes" in values:
-        values["notes"] = labels.notes or ""
-    return {key: value for key, value in values.items() if value or key != "name"}

@@ -12,6 +12,7 @@ from opdiff.memory.ledger import LEDGER_VERSION, Ledger, unpack_ledgers
 from opdiff.store.database import Database, storable
 from opdiff.store.files import Files, Upload, still_stored
 from opdiff.store.jobs import insert_job
+from opdiff.store.labels import label_values
 from opdiff.store.paging import page_of
 from opdiff.store.records import Index, Label, Notes, Page, RunStatus
 from opdiff.store.run_state import STATUS_OF_STATE, hold_run
@@ -85,9 +86,8 @@ class Snapshots:
             "file_bytes": upload.path.stat().st_size,
         }
         with self._files.keeping(upload), self._database.write() as connection:
-            values = {"name": name, "notes": "", "created_at": now()} | _label_values(
-                connection, labels
-            )
+            hold_run(connection, labels.run_id, "snapshot")
+            values = {"name": name, "notes": "", "created_at": now()} | label_values(labels)
             inserted = snapshots.insert().values(**values, **described).returning(snapshots.c.id)
             snapshot_id = connection.execute(inserted).scalar_one()
             _queue_replay(connection, snapshot_id, target)
@@ -111,7 +111,8 @@ class Snapshots:
 
     def update(self, snapshot_id: int, labels: SnapshotLabels) -> Snapshot:
         with self._database.write() as connection:
-            if values := _label_values(connection, labels):
+            hold_run(connection, labels.run_id, "snapshot")
+            if values := label_values(labels):
                 connection.execute(
                     snapshots.update().where(snapshots.c.id == snapshot_id).values(**values)
                 )
@@ -173,11 +174,3 @@ def _queue_replay(connection: sa.Connection, snapshot_id: int, target: str) -> N
     connection.execute(
         snapshots.update().where(snapshots.c.id == snapshot_id).values(job_id=job_id)
     )
-
-
-def _label_values(connection: sa.Connection, labels: SnapshotLabels) -> dict[str, Any]:
-    hold_run(connection, labels.run_id, "snapshot")
-    values = labels.model_dump(exclude_unset=True)
-    if "notes" in values:
-        values["notes"] = labels.notes or ""
-    return {key: value for key, value in values.items() if value or key != "name"}

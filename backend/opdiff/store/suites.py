@@ -15,6 +15,7 @@ from opdiff.optest.results import CaseResult, Status, SuiteResult, Via
 from opdiff.store.database import Database, storable
 from opdiff.store.files import Files, Upload
 from opdiff.store.jobs import insert_job
+from opdiff.store.labels import has_words, search_text
 from opdiff.store.paging import page_of
 from opdiff.store.records import Page, RunStatus
 from opdiff.store.run_state import STATUS_OF_STATE, hold_run
@@ -171,8 +172,7 @@ class Suites:
         query = sa.select(case_results).where(case_results.c.suite_id == self._ready(suite_id).id)
         if statuses:
             query = query.where(case_results.c.status.in_(statuses))
-        for word in storable(search).casefold().split():
-            query = query.where(case_results.c.search_text.contains(word, autoescape=True))
+        query = query.where(*has_words(case_results, search))
         with self._database.read() as connection:
             return page_of(
                 connection, query.order_by(case_results.c.position), StoredCase, offset, limit
@@ -284,9 +284,7 @@ def _store(connection: sa.Connection, suite_id: int, result: SuiteResult) -> Non
             "position": position,
             "op": storable(case.op),
             "status": case.status,
-            "search_text": storable(
-                "\n".join((case.name, case.api, case.op, case.inputs, case.message)).casefold()
-            ),
+            "search_text": search_text((case.name, case.api, case.op, case.inputs, case.message)),
             "result": msgspec.to_builtins(case),
         }
         for position, case in enumerate(result.cases)
