@@ -83,3 +83,17 @@ def test_runs_of_an_older_analysis_are_analysed_again(store, run):
         == list(store.events.rank_ids(run.id).values())
         != list(old.values())
     )
+
+
+def test_asking_for_a_replaced_rank_neither_fails_nor_starts_a_third_analysis(store, run):
+    def finish():
+        job = store.jobs.claim(store.runs.get(run.id).job_id, "w")
+        store.jobs.end(job.id, job.attempt, "succeeded", analyse(store, run, job))
+        return store.events.key(run.id).rank_id
+
+    old = finish()
+    store.runs.analyse_again(run.id, old)
+    assert store.events.load_timeline(finish()) is not None
+    assert store.events.load_timeline(old) is None
+    store.runs.analyse_again(run.id, old)
+    assert store.jobs.queued() == []

@@ -76,7 +76,7 @@ class State:
     def _lay_out(self, run_id: int, rank_id: int) -> tuple[Timeline, Lanes]:
         if (timeline := self.store.events.load_timeline(rank_id)) is not None:
             return timeline, Lanes(timeline)
-        self.store.runs.analyse_again(run_id)
+        self.store.runs.analyse_again(run_id, rank_id)
         self.engine.wake()
         run = self.store.runs.get(run_id)
         if run.error:

@@ -143,14 +143,15 @@ class Events:
         return Digest.from_bytes(rows[0].data)
 
     def load_timeline(self, rank_id: int) -> Timeline | None:
-        """None when an earlier version analysed the rank."""
+        """None when an earlier version analysed the rank, or it was deleted or replaced."""
         parts = self._rows(
             sa.select(timelines.c.data)
             .where(timelines.c.rank_id == rank_id, timelines.c.version == TIMELINE_VERSION)
             .order_by(timelines.c.id)
         )
-        self._check_live(rank_id)
-        return Timeline.from_bytes(b"".join(part.data for part in parts)) if parts else None
+        if not parts or not self._is_live(rank_id):
+            return None
+        return Timeline.from_bytes(b"".join(part.data for part in parts))
 
     def _top_level(self, key: RankKey, step: int | None) -> Level:
         """A step's outermost ops on all threads; with no step, the whole file's."""
@@ -306,9 +307,13 @@ class Events:
         self._check_live(key.rank_id)
         return rows
 
-    def _check_live(self, rank_id: int) -> None:
+    def _is_live(self, rank_id: int) -> bool:
         """Asked after reading, since a purge that began meanwhile may have taken some rows."""
-        if not self._rows(sa.select(ranks).where(ranks.c.id == rank_id, ranks.c.state == "live")):
+        live = sa.select(ranks.c.id).where(ranks.c.id == rank_id, ranks.c.state == "live")
+        return bool(self._rows(live))
+
+    def _check_live(self, rank_id: int) -> None:
+        if not self._is_live(rank_id):
             raise NotFoundError("The run has just been deleted.")
 
     def _rows(self, query: sa.Executable) -> list[sa.Row[Any]]:

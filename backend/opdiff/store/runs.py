@@ -132,13 +132,18 @@ class Runs:
             for run_id in connection.scalars(outdated).all():
                 _queue_analysis(connection, run_id)
 
-    def analyse_again(self, run_id: int) -> None:
-        """The run stays ready meanwhile. Nothing is queued beside a job that has not succeeded."""
+    def analyse_again(self, run_id: int, rank_id: int) -> None:
+        """Unless an analysis is under way, has failed, or has just replaced that rank.
+
+        The run stays ready meanwhile.
+        """
         with self._database.write() as connection:
             job_id = connection.scalar(
                 sa.select(runs.c.job_id).where(runs.c.id == run_id).with_for_update()
             )
-            if connection.scalar(sa.select(jobs.c.state).where(jobs.c.id == job_id)) == "succeeded":
+            settled = sa.exists().where(jobs.c.id == job_id, jobs.c.state == "succeeded")
+            live = sa.exists().where(ranks.c.id == rank_id, ranks.c.state == "live")
+            if connection.scalar(sa.select(settled & live)):
                 _queue_analysis(connection, run_id, "ready")
 
 
