@@ -21,11 +21,13 @@ from opdiff.api import (
     suites,
     worker_protocol,
 )
-from opdiff.api.deps import PagingDep, State, StateDep, compare_view, run_view
+from opdiff.api.deps import PagingDep, StateDep
 from opdiff.api.op_tests import op_test_routes
 from opdiff.api.pages import add_pages
 from opdiff.api.problems import add_problem_handlers
 from opdiff.api.replies import Health, Problem, TableInfo
+from opdiff.api.state import State
+from opdiff.api.subjects import COMPARISON, RUN
 from opdiff.api.timelines import timeline_routes
 from opdiff.api.views import view_routes
 from opdiff.compare.tables import TABLES
@@ -99,17 +101,17 @@ def create_app(store: Store | None) -> FastAPI:
     for router in (
         _general,
         runs.router,
-        view_routes("/runs/{run_id}", "runs", "run", run_view),
+        view_routes(RUN),
         compare.router,
-        view_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
-        timeline_routes("/runs/{run_id}", "runs", "run", run_view),
-        timeline_routes("/compare/{base}/{candidate}", "compare", "compare", compare_view),
+        view_routes(COMPARISON),
+        timeline_routes(RUN),
+        timeline_routes(COMPARISON),
         projects.router,
         snapshots.router,
         replays.router,
         suites.router,
-        op_test_routes("/runs/{run_id}", "run", run_view),
-        op_test_routes("/compare/{base}/{candidate}", "compare", compare_view),
+        op_test_routes(RUN),
+        op_test_routes(COMPARISON),
         jobs.router,
         worker_protocol.router,
         auth.router,

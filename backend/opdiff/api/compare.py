@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from opdiff.api.deps import CompareViewDep, Number, PagingDep, StateDep, StepNumber, View
+from opdiff.api.deps import Number, PagingDep, StateDep, StepNumber
 from opdiff.api.replies import CallPage, CallPair, Chart, StoredDiff
+from opdiff.api.subjects import COMPARISON, CompareViewDep, View
 from opdiff.api.uploads import attachment
 from opdiff.compare.calls import pair_calls
 from opdiff.compare.diff import SIDE_NAMES, DiffOptions, explain
@@ -18,7 +19,7 @@ from opdiff.report import figures
 from opdiff.report.render import MEDIA_TYPES, Report, ReportFormat, render
 from opdiff.store.events import Events, Level
 
-router = APIRouter(prefix="/compare/{base}/{candidate}", tags=["compare"])
+router = APIRouter(prefix=COMPARISON.prefix, tags=[COMPARISON.tag])
 Threshold = Annotated[str | None, Query(description="A percentage, such as `5%` or `5`.")]
 Units = Annotated[
     float | None,

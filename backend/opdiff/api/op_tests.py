@@ -1,15 +1,14 @@
 """Make a suite from a tree row, or from the heaviest ops, of a run or of a comparison."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
-from opdiff.api.deps import StateDep, View
+from opdiff.api.deps import StateDep
+from opdiff.api.subjects import Subject, View
 from opdiff.api.suites import refuse_replay
-from opdiff.api.views import row_index
 from opdiff.compare.heaviest import HeavyOp, heaviest_ops
 from opdiff.compare.tree import ROOT
 from opdiff.errors import InputError
@@ -75,16 +74,16 @@ def _cases(ops: list[HeavyOp], wanted: OpTestRequest) -> tuple[list[Case], list[
     return cases, left_out
 
 
-def op_test_routes(prefix: str, subject: str, find_view: Callable[..., View]) -> APIRouter:
-    router = APIRouter(prefix=prefix, tags=["op tests"])
+def op_test_routes(subject: Subject) -> APIRouter:
+    router = APIRouter(prefix=subject.prefix, tags=["op tests"])
 
-    @router.post("/op-tests", status_code=201, name=f"test_{subject}_ops")
+    @router.post("/op-tests", status_code=201, name=f"test_{subject.name}_ops")
     def start(
-        state: StateDep, view: Annotated[View, Depends(find_view)], wanted: OpTestRequest
+        state: StateDep, view: Annotated[View, Depends(subject.find_view)], wanted: OpTestRequest
     ) -> StartedTests:
         """Build cases from the recorded shapes, dtypes, strides and scalars, and run them."""
         refuse_replay(wanted)
-        index, row = int(wanted.side == "candidate"), row_index(view, wanted.node_id)
+        index, row = int(wanted.side == "candidate"), view.row_index(wanted.node_id)
         cases, left_out = _cases(heaviest_ops(view.comparison.tree, index, row), wanted)
         if not cases:
             why = left_out[0].reason if left_out else "This side ran no op there."

@@ -1,13 +1,13 @@
 """Timelines, which one run and a comparison offer in the same shape."""
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from fastapi import APIRouter, Depends, Query
 
-from opdiff.api.deps import Number, State, StateDep, StepNumber, View
-from opdiff.api.views import row_index
+from opdiff.api.deps import Number, StateDep, StepNumber
+from opdiff.api.state import State
+from opdiff.api.subjects import Subject, View
 from opdiff.compare.places import PlaceFinder, Places
 from opdiff.compare.timelines import SideTimeline, TimelineOutline, TimelineWindow
 from opdiff.errors import InputError, NotFoundError
@@ -19,7 +19,7 @@ _MAX_LANES = 128
 
 def _side(state: State, view: View, side: SideName) -> SideTimeline:
     index = int(side == "candidate" and not view.single)
-    return state.timeline(view, index)
+    return state.timeline(view.comparison, index, view.runs[index][0].id, view.keys[index].rank_id)
 
 
 def _step_row(timeline: SideTimeline, number: int | None) -> int:
@@ -32,14 +32,12 @@ def _step_row(timeline: SideTimeline, number: int | None) -> int:
     return int(np.argmax(markers.id == number))
 
 
-def timeline_routes(
-    prefix: str, tag: str, subject: str, find_view: Callable[..., View]
-) -> APIRouter:
-    router = APIRouter(prefix=f"{prefix}/timeline", tags=[tag])
+def timeline_routes(subject: Subject) -> APIRouter:
+    router = APIRouter(prefix=f"{subject.prefix}/timeline", tags=[subject.tag])
 
-    @router.get("", name=f"get_{subject}_timeline")
+    @router.get("", name=f"get_{subject.name}_timeline")
     def outline(
-        state: StateDep, view: Annotated[View, Depends(find_view)], side: SideName = "base"
+        state: StateDep, view: Annotated[View, Depends(subject.find_view)], side: SideName = "base"
     ) -> TimelineOutline:
         """The tracks, lanes and steps of one side. Of several runs on a side, the first is used.
 
@@ -47,10 +45,10 @@ def timeline_routes(
         """
         return _side(state, view, side).outline()
 
-    @router.get("/window", name=f"get_{subject}_timeline_window")
+    @router.get("/window", name=f"get_{subject.name}_timeline_window")
     def window(
         state: StateDep,
-        view: Annotated[View, Depends(find_view)],
+        view: Annotated[View, Depends(subject.find_view)],
         start_us: Time,
         end_us: Time,
         side: SideName = "base",
@@ -77,13 +75,13 @@ def timeline_routes(
             round(end_us * 1000),
             columns,
             list(lanes[:_MAX_LANES]) if lane is None else lane,
-            None if node is None else row_index(view, node),
+            None if node is None else view.row_index(node),
         )
 
-    @router.get("/places", name=f"get_{subject}_places")
+    @router.get("/places", name=f"get_{subject.name}_places")
     def places(
         state: StateDep,
-        view: Annotated[View, Depends(find_view)],
+        view: Annotated[View, Depends(subject.find_view)],
         node: str | None = None,
         call: Number = None,
         base_op: Number = None,
@@ -97,7 +95,7 @@ def timeline_routes(
 
         `call` counts the row's calls in the step; by default it is the one that differs most.
         """
-        sides = [state.timeline(view, index) for index in range(1 if view.single else 2)]
+        sides = [_side(state, view, name) for name in get_args(SideName)[: 1 if view.single else 2]]
         steps = [_step_row(*pair) for pair in zip(sides, (base_step, candidate_step), strict=False)]
         finder = PlaceFinder(sides, steps)
         for index, op in enumerate((base_op, candidate_op)[: len(sides)]):
@@ -108,6 +106,6 @@ def timeline_routes(
                 return finder.of_kernel(index, kernel)
         if node is None:
             raise InputError("Name what to find: give node, base_op or base_kernel.")
-        return finder.of_row(row_index(view, node), call)
+        return finder.of_row(view.row_index(node), call)
 
     return router

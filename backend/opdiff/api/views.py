@@ -1,18 +1,17 @@
 """The tree and the tables, which one run and a comparison offer in the same shape."""
 
-from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Query
 
-from opdiff.api.deps import PagingDep, View
+from opdiff.api.deps import PagingDep
 from opdiff.api.replies import TablePage, TreeMatch, TreePage
+from opdiff.api.subjects import Subject, View
 from opdiff.compare.comparison import NodeDetails
 from opdiff.compare.flame import BUDGET, FlameGraph, Metric, Width, flame_graph
 from opdiff.compare.grid import Cell, Order, TableRow
 from opdiff.compare.tables import TABLES
 from opdiff.compare.tree import RECORDED_ORDER, ROOT, TreeRow
-from opdiff.errors import NotFoundError
 from opdiff.store.records import Page
 
 R = TypeVar("R", TableRow, TreeRow)
@@ -33,19 +32,12 @@ def _sort(view: View, chosen: str | None, default: str) -> str:
     return chosen or (default.replace(".abs_delta", ".base") if view.single else default)
 
 
-def row_index(view: View, node_id: str) -> int:
-    index = view.comparison.tree.index_of.get(node_id)
-    if index is None:
-        raise NotFoundError(f"The tree has no row {node_id[:40]!r} for these ranks and steps.")
-    return index
+def view_routes(subject: Subject) -> APIRouter:
+    router = APIRouter(prefix=subject.prefix, tags=[subject.tag])
 
-
-def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., View]) -> APIRouter:
-    router = APIRouter(prefix=prefix, tags=[tag])
-
-    @router.get("/tree", name=f"get_{subject}_tree")
+    @router.get("/tree", name=f"get_{subject.name}_tree")
     def tree_children(
-        view: Annotated[View, Depends(find_view)],
+        view: Annotated[View, Depends(subject.find_view)],
         paging: PagingDep,
         parent: str = ROOT,
         sort: Annotated[
@@ -54,7 +46,7 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
         order: Order = "desc",
     ) -> TreePage:
         """The children of one row of the folded tree, with figures per step."""
-        tree, index = view.comparison.tree, row_index(view, parent)
+        tree, index = view.comparison.tree, view.row_index(parent)
         sort = _sort(view, sort, tree.grid.default_sort)
         rows = tree.children(index, sort, order).tolist()
         page = paging.page([_shown(view, tree.row(row)) for row in paging.cut(rows)], len(rows))
@@ -62,9 +54,9 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
             **dict(page), columns=tree.grid.columns, parent=_shown(view, tree.row(index)), sort=sort
         )
 
-    @router.get("/tree/search", name=f"search_{subject}_tree")
+    @router.get("/tree/search", name=f"search_{subject.name}_tree")
     def search_tree(
-        view: Annotated[View, Depends(find_view)], paging: PagingDep, search: Search
+        view: Annotated[View, Depends(subject.find_view)], paging: PagingDep, search: Search
     ) -> Page[TreeMatch]:
         """Rows by name, the largest difference first."""
         tree = view.comparison.tree
@@ -80,18 +72,20 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
         ]
         return paging.page(matches, len(rows))
 
-    @router.get("/tree/{node_id}", name=f"get_{subject}_node")
-    def node_details(view: Annotated[View, Depends(find_view)], node_id: str) -> NodeDetails:
+    @router.get("/tree/{node_id}", name=f"get_{subject.name}_node")
+    def node_details(
+        view: Annotated[View, Depends(subject.find_view)], node_id: str
+    ) -> NodeDetails:
         """One row with its path, inputs, kernels, modules and stack."""
-        details = view.comparison.details(row_index(view, node_id))
+        details = view.comparison.details(view.row_index(node_id))
         for row in (details.row, *details.path):
             _shown(view, row)
         details.candidate = None if view.single else details.candidate
         return details
 
-    @router.get("/flame", name=f"get_{subject}_flame")
+    @router.get("/flame", name=f"get_{subject.name}_flame")
     def flame(
-        view: Annotated[View, Depends(find_view)],
+        view: Annotated[View, Depends(subject.find_view)],
         metric: Metric | None = None,
         width: Annotated[Width, Query(description="The side whose amounts set widths.")] = "both",
         zoom: Annotated[str | None, Query(description="The id of the node to put on top.")] = None,
@@ -102,16 +96,16 @@ def view_routes(prefix: str, tag: str, subject: str, find_view: Callable[..., Vi
         budget: Annotated[int, Query(ge=4, le=5000, description="The most nodes.")] = BUDGET,
     ) -> FlameGraph:
         """The tree as a flame graph, in amounts per step, with small rows folded."""
-        reveal = None if node is None else row_index(view, node)
+        reveal = None if node is None else view.row_index(node)
         graph = flame_graph(view.comparison.tree, metric, width, zoom, reveal, search, budget)
         if view.single:
             for drawn in graph.nodes:
                 drawn.value = Cell(drawn.value.base, None, None, None)
         return graph
 
-    @router.get("/tables/{table}", name=f"get_{subject}_table")
+    @router.get("/tables/{table}", name=f"get_{subject.name}_table")
     def table_page(
-        view: Annotated[View, Depends(find_view)],
+        view: Annotated[View, Depends(subject.find_view)],
         paging: PagingDep,
         table: str,
         search: Search = "",

@@ -11,7 +11,7 @@ from opdiff.compare.align import roll_up
 from opdiff.compare.grid import Cell, Column, Figures, Status
 from opdiff.compare.metrics import COLUMNS
 from opdiff.compare.tree import RECORDED_ORDER, RowKind, Tree
-from opdiff.errors import InputError, NotFoundError
+from opdiff.errors import InputError
 from opdiff.profile.columns import Floats, Ints
 
 Metric = Literal["wall_us", "device_us", "host_us", "allocated_bytes"]
@@ -141,13 +141,12 @@ class _Layout:
             self.found_below = roll_up(self._found, tree.parent)
 
     def find(self, zoom: str) -> _Place:
-        parts = re.fullmatch(r"(\w+)(?:\.([0-9]{1,9}))?", zoom)
-        row = self._tree.index_of.get(parts[1]) if parts else None
-        if parts is None or row is None:
-            raise NotFoundError(f"The tree has no row {zoom[:40]!r} for these ranks and steps.")
+        fold = re.fullmatch(r"(\w+)\.([0-9]{1,9})", zoom)
+        row = self._tree.find(fold[1] if fold else zoom)
         # Other steps can leave a fold without rows.
-        is_fold = parts[2] and int(parts[2]) < len(self._children(row))
-        return _Place(row, int(parts[2]) if is_fold else None)
+        if fold and int(fold[2]) < len(self._children(row)):
+            return _Place(row, int(fold[2]))
+        return _Place(row)
 
     def around(self, row: int) -> _Place:
         """The widest view in which `row` is wide enough to read."""

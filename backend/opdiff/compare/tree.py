@@ -11,6 +11,7 @@ from opdiff.compare.grid import Cell, Figures, Grid, Order, Status
 from opdiff.compare.metrics import COLUMNS
 from opdiff.compare.noise import Estimate
 from opdiff.compare.side import Side
+from opdiff.errors import NotFoundError
 from opdiff.profile.categories import short_kernel_name
 from opdiff.profile.columns import NONE, Array, Flags, Interner, Ints, group, ints, split_by
 from opdiff.profile.model import OpKind, WorkKind
@@ -92,6 +93,11 @@ class Tree:
             child_count=len(self._children.get(index, ())),
             values=self.grid.row(index).values,
         )
+
+    def find(self, row_id: str) -> int:
+        if row_id not in self.index_of:
+            raise NotFoundError(f"The tree has no row {row_id[:40]!r} for these ranks and steps.")
+        return self.index_of[row_id]
 
     def children(self, index: int, sort: str | None = None, order: Order = "desc") -> Ints:
         found = self._children.get(index, ints([]))

@@ -1,0 +1,117 @@
+"""The run or the comparison that a URL names. The routes that both offer are made for each."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Query
+
+from opdiff.api.deps import Id, Number, RankDep, StateDep
+from opdiff.api.state import WHOLE_FILE, SideKey
+from opdiff.compare.comparison import Comparison
+from opdiff.errors import InputError, NotFoundError
+from opdiff.store.events import RankKey
+from opdiff.store.records import Run
+from opdiff.store.store import Store
+
+_MAX_RUNS_PER_SIDE = 32
+_STEPS = "`auto` (without warm-up and the closing step), `all`, or a list such as `3,5-7`."
+
+
+@dataclass
+class View:
+    """A comparison and where it came from. One run alone is compared with itself."""
+
+    comparison: Comparison
+    runs: tuple[list[Run], list[Run]]
+    keys: tuple[RankKey, RankKey]
+    single: bool = False
+
+    def row_index(self, node_id: str) -> int:
+        return self.comparison.tree.find(node_id)
+
+
+def run_view(
+    state: StateDep,
+    run_id: Id,
+    key: RankDep,
+    steps: Annotated[
+        str,
+        Query(
+            description=f"{_STEPS} `file` gives totals of the whole file instead of means per step."
+        ),
+    ] = "auto",
+) -> View:
+    side, run = SideKey((key,), steps), state.store.runs.ready(run_id)
+    return View(state.comparison(side, side, None), ([run], [run]), (key, key), single=True)
+
+
+def compare_view(
+    state: StateDep,
+    base: Annotated[
+        str,
+        Path(
+            description=(
+                "A run id; several with commas; `baseline` for the candidate's project, or "
+                "`baseline:PROJECT`."
+            )
+        ),
+    ],
+    candidate: Annotated[str, Path(description="A run id, or several with commas.")],
+    base_rank: Number = None,
+    candidate_rank: Number = None,
+    base_device: Number = None,
+    candidate_device: Number = None,
+    steps: Annotated[str, Query(description=f"For both sides: {_STEPS}")] = "auto",
+    base_steps: str | None = None,
+    candidate_steps: str | None = None,
+    name_map: Annotated[
+        str | None, Query(description='A JSON object such as {"my::fused": "aten::add"}.')
+    ] = None,
+) -> View:
+    store = state.store
+    candidates = _runs(store, candidate, None)
+    runs = (_runs(store, base, candidates[0].project), candidates)
+    choices = (
+        (base_rank, base_device, base_steps),
+        (candidate_rank, candidate_device, candidate_steps),
+    )
+    first, second = (
+        SideKey(tuple(store.events.key(run.id, rank, device) for run in side), own_steps or steps)
+        for side, (rank, device, own_steps) in zip(runs, choices, strict=True)
+    )
+    if WHOLE_FILE in (first.steps, second.steps):
+        raise InputError("Runs are compared per step. Choose auto, all, or a list like 3,5-7.")
+    return View(state.comparison(first, second, name_map), runs, (first.ranks[0], second.ranks[0]))
+
+
+def _runs(store: Store, named: str, project: str | None) -> list[Run]:
+    word, _, chosen = named.partition(":")
+    if word == "baseline":
+        if not (project := chosen or project):
+            raise NotFoundError(
+                "The candidate is in no project, so it has no baseline. Name one as "
+                "baseline:PROJECT."
+            )
+        return [store.runs.ready(store.projects.baseline(project))]
+    ids = list(dict.fromkeys(named.split(",")))
+    if len(ids) > _MAX_RUNS_PER_SIDE or not all(re.fullmatch(r"[0-9]{1,9}", text) for text in ids):
+        raise NotFoundError(
+            f"{named[:80]!r} names no run. Give up to {_MAX_RUNS_PER_SIDE} run ids with "
+            "commas, or baseline."
+        )
+    return [store.runs.ready(int(text)) for text in ids]
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    prefix: str
+    tag: str
+    find_view: Callable[..., View]
+
+
+RUN = Subject("run", "/runs/{run_id}", "runs", run_view)
+COMPARISON = Subject("compare", "/compare/{base}/{candidate}", "compare", compare_view)
+CompareViewDep = Annotated[View, Depends(compare_view)]
