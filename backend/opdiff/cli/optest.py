@@ -15,7 +15,6 @@ from opdiff.errors import InputError
 if TYPE_CHECKING:
     from opdiff.optest.results import SuiteResult
 
-_METHOD_ALIASES = {"mix_tolerance": "mixed", "isclose": "close", "binary_equal": "binary"}
 _WRONG = ("failed", "error")
 
 
@@ -62,7 +61,7 @@ def optest(
 ) -> None:
     """Test operators against their goldens, and time them. Exits 1 if a case fails or errs."""
     from opdiff.optest.exports import as_csv, as_junit
-    from opdiff.optest.options import GoldenMode, Method, RunOptions
+    from opdiff.optest.options import METHOD_ALIASES, GoldenMode, Method, RunOptions
     from opdiff.optest.reading import read_cases
     from opdiff.optest.suite import run_suite
 
@@ -73,7 +72,7 @@ def optest(
     options = RunOptions(
         device=device.lower(),
         golden_mode=_choice("--golden-mode", golden_mode, get_args(GoldenMode), {}),
-        compare=_choice("--compare", compare, get_args(Method), _METHOD_ALIASES)
+        compare=_choice("--compare", compare, get_args(Method), METHOD_ALIASES)
         if compare
         else None,
         seed=seed,

@@ -87,18 +87,18 @@ class EventView:
 def curves(ledger: Ledger, start: int, end: int, buckets: int = 500) -> CurveView:
     """Each bucket keeps the highest and the lowest point of every curve, so no peak is lost."""
     shown = ledger.curves.take(slice(start - ledger.first, end - ledger.first + 1))
-    width = -(-len(shown) // buckets)
-    kept = [np.array([0, len(shown) - 1])]
-    for column in shown.columns().values():
-        grid = np.pad(column, (0, -len(column) % width), "edge").reshape(-1, width)
-        kept += [
-            np.arange(len(grid)) * width + extreme(grid, axis=1)
-            for extreme in (np.argmax, np.argmin)
-        ]
-    rows = np.unique(np.concatenate(kept))
+    rows = np.unique([extreme_rows(column, buckets) for column in shown.columns().values()])
     return CurveView(
         (rows + start).tolist(), *(column[rows].tolist() for column in shown.columns().values())
     )
+
+
+def extreme_rows(curve: Ints, buckets: int) -> Ints:
+    """Both ends, and each bucket's highest and lowest point. A row may be listed twice."""
+    width = -(-len(curve) // buckets)
+    grid = np.pad(curve, (0, -len(curve) % width), "edge").reshape(-1, width)
+    starts = np.arange(len(grid)) * width
+    return np.concatenate([[0, len(curve) - 1], starts + grid.argmax(1), starts + grid.argmin(1)])
 
 
 def lifetimes(ledger: Ledger, start: int, end: int, limit: int = 2000) -> Lifetimes:

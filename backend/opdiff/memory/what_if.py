@@ -10,8 +10,8 @@ from opdiff.memory.allocator import NPU_ALIGNMENT, AllocatorConfig
 from opdiff.memory.model import History, Rules
 from opdiff.memory.policy import MIB, divisions_from
 from opdiff.memory.simulation import Outcome, Workload, simulate
+from opdiff.memory.views import extreme_rows
 from opdiff.memory.what_if_settings import WhatIfSettings, parse_settings
-from opdiff.profile.columns import Ints
 
 __all__ = ["WhatIf", "WhatIfSettings", "parse_settings", "predict"]
 
@@ -56,7 +56,7 @@ def predict(history: History, settings: WhatIfSettings) -> WhatIf:
     peak, model_peak, recorded_peak = (
         int(curve.max()) for curve in (outcome.reserved, control.reserved, workload.reserved)
     )
-    rows = _extreme_rows(outcome.reserved)
+    rows = np.unique(extreme_rows(outcome.reserved, _CURVE_BUCKETS))
     result = WhatIf(
         device=history.device,
         settings=settings,
@@ -100,15 +100,6 @@ def _changed_config(config: AllocatorConfig, settings: WhatIfSettings) -> Alloca
     if settings.memory_cap_mb is not None:
         config = replace(config, cap=settings.memory_cap_mb * MIB)
     return config
-
-
-def _extreme_rows(curve: Ints) -> Ints:
-    """Both ends, and each bucket's highest and lowest point."""
-    width = -(-len(curve) // _CURVE_BUCKETS)
-    grid = np.pad(curve, (0, -len(curve) % width), "edge").reshape(-1, width)
-    starts = np.arange(len(grid)) * width
-    ends = np.array([0, len(curve) - 1])
-    return np.unique(np.concatenate([ends, starts + grid.argmax(1), starts + grid.argmin(1)]))
 
 
 def _environment(

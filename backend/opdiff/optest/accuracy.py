@@ -10,11 +10,10 @@ from opdiff.optest import dtypes
 from opdiff.optest.deviation import Deviation
 from opdiff.optest.dtypes import Array
 from opdiff.optest.methods import METHODS, SMALL_VALUES, Criteria
-from opdiff.optest.options import Method
+from opdiff.optest.options import METHOD_ALIASES, Method
 from opdiff.optest.results import OutputAccuracy
 
-_NAMES: dict[str, Method] = {name: name for name in METHODS}
-_NAMES.update({"mix_tolerance": "mixed", "isclose": "close", "binary_equal": "binary"})
+_NAMES: dict[str, Method] = {name: name for name in METHODS} | METHOD_ALIASES
 _TAKE_CASE_TOLERANCES = ("close", "cosine", "quant")
 _OVERRIDES = ("rtol", "ptol", "atol", "floor", "threshold")
 

@@ -8,6 +8,12 @@ GoldenMode = Literal["enable", "disable", "promote"]
 Method = Literal[
     "mixed", "close", "stat_rel_err", "cosine", "binary", "requant", "quant", "cross_check"
 ]
+METHOD_ALIASES: dict[str, Method] = {
+    "mix_tolerance": "mixed",
+    "isclose": "close",
+    "binary_equal": "binary",
+}
+"""TTK's names."""
 
 
 @dataclass
