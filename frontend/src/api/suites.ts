@@ -7,7 +7,7 @@ import type { Subject } from "./views";
 const ONE = "/api/v1/suites/{suite_id}";
 const params = (suite_id: number) => ({ path: { suite_id } });
 
-export const isRunning = ({ status }: Suite) => status !== "ready" && status !== "failed";
+const isRunning = ({ status }: Suite) => status !== "ready" && status !== "failed";
 
 export const suitesQuery = (query: QueryOf<"list_suites">) =>
   queryOptions({

@@ -34,7 +34,7 @@ export const outlineQuery = (subject: Subject, side: Side) =>
     ...ANALYSED,
   });
 
-export type WindowQuery = Pick<
+type WindowQuery = Pick<
   QueryOf<"get_run_timeline_window">,
   "side" | "start_us" | "end_us" | "columns" | "lane" | "node"
 >;
@@ -57,7 +57,7 @@ export const windowQuery = (subject: Subject, query: WindowQuery) =>
     ...ANALYSED,
   });
 
-export type PlaceQuery = Pick<
+type PlaceQuery = Pick<
   QueryOf<"get_run_places">,
   "node" | "call" | `${Side}_${"op" | "kernel" | "step"}`
 >;

@@ -19,6 +19,7 @@ export type Job = Schemas["Job"];
 export type JobLog = Schemas["JobLog"];
 export type JobRequest = Schemas["JobRequest"];
 export type Lifetimes = Schemas["Lifetimes"];
+export type NodeDetails = Schemas["NodeDetails"];
 export type Op = Schemas["Op"];
 export type OpTest = Schemas["OpTest"];
 export type OpTestRequest = Schemas["OpTestRequest"];

@@ -16,7 +16,7 @@ export interface Sorting {
 }
 
 export const TREE_ROOT = "root";
-export const TREE_PAGE_SIZE = 200;
+const TREE_PAGE_SIZE = 200;
 
 export const params = <Path, Query, MorePath, MoreQuery>(
   subject: { path: Path; query: Query },

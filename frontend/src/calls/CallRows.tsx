@@ -125,17 +125,18 @@ function CallRow({ pair, alone, ...level }: LevelProps & { pair: CallPair; alone
         onKeyDown={(event) => {
           const { key, currentTarget } = event;
           if (event.altKey || event.ctrlKey || event.metaKey) return;
-          const rows = () => [
+          const rows = [
             ...currentTarget.parentElement!.querySelectorAll<HTMLElement>("tr[tabindex]"),
           ];
+          const move = (by: number) => rows[rows.indexOf(currentTarget) + by]?.focus();
           const actions: Record<string, () => unknown> = {
             Enter: select,
             ArrowRight: () => expanded === false && setOpen(true),
             ArrowLeft: () => expanded && setOpen(false),
-            ArrowDown: () => (currentTarget.nextElementSibling as HTMLElement | null)?.focus(),
-            ArrowUp: () => (currentTarget.previousElementSibling as HTMLElement | null)?.focus(),
-            Home: () => rows()[0]?.focus(),
-            End: () => rows().at(-1)?.focus(),
+            ArrowDown: () => move(1),
+            ArrowUp: () => move(-1),
+            Home: () => rows[0]?.focus(),
+            End: () => rows.at(-1)?.focus(),
             c: () => copyText(op.name),
           };
           if (key in actions) event.preventDefault();
@@ -147,7 +148,6 @@ function CallRow({ pair, alone, ...level }: LevelProps & { pair: CallPair; alone
           depth={level.depth}
           expanded={expanded}
           onToggle={() => setOpen(!open)}
-          keyboardHandled
         />
         <MetricCells layout={level.layout} row={row} />
       </tr>

@@ -2,6 +2,7 @@ import type { RankChoice } from "../api/runs";
 import type { CallPair, Column, Op, Side } from "../api/types";
 import type { Values } from "../grid/metrics";
 import { t } from "../i18n";
+import type { Changes } from "../lib/url";
 
 export const CALL_PAGE_SIZE = 100;
 
@@ -15,6 +16,12 @@ export interface CallSource {
     offset: number,
   ) => Promise<{ items: CallPair[]; total: number; offset: number }>;
 }
+
+/** Turns a side to a step, or with null to the whole file. */
+export const atStep = (side: Side, step: number | null): Changes => ({
+  [`${side}_step`]: step,
+  step: step === null ? "file" : null,
+});
 
 const metric = <Key extends keyof Op>(
   key: Key,

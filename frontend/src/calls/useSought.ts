@@ -4,7 +4,7 @@ import { ANALYSED, opQuery } from "../api/runs";
 import type { CallPair, Side } from "../api/types";
 import { SIDES } from "../lib/terms";
 import { useUrl } from "../lib/url";
-import type { CallSource } from "./source";
+import { atStep, type CallSource } from "./source";
 
 /** The call that was selected before this view opened, with the calls around it. */
 export interface Sought {
@@ -53,9 +53,7 @@ export function useSought(source: CallSource, top: CallPair[]): Sought | undefin
     shown.step !== path.step &&
     (paired ? path.step !== null : url.text("step") !== "file"),
   );
-  const turnToItsStep = useEffectEvent(() =>
-    url.replace(paired ? { [`${side}_step`]: path?.step } : { step: path?.step ?? "file" }),
-  );
+  const turnToItsStep = useEffectEvent(() => url.replace(atStep(side, path!.step)));
   useEffect(() => {
     if (isElsewhere) turnToItsStep();
   }, [isElsewhere]);

@@ -56,12 +56,10 @@ export function ComparePage() {
     );
   }
   if (!data) return <Loading height={400} />;
-  // After a swap, the address's ranks and calls must not be asked of the runs shown before.
-  const isOtherPair = isPlaceholderData && ids(data.candidate_runs) !== candidate;
   return (
     <div className={url.text("tab") ? "stack brief-head" : "stack"} aria-busy={isPlaceholderData}>
       <Sides diff={data} path={asked.path} />
-      {isOtherPair ? <Loading height={400} /> : <Views diff={data} query={asked.query} />}
+      <Views diff={data} query={asked.query} />
     </div>
   );
 }

@@ -6,11 +6,11 @@ import { t } from "../i18n";
 import { duration } from "../lib/format";
 import { TERMS } from "../lib/terms";
 import { useUrl } from "../lib/url";
-import { inView } from "../selection/address";
+import { inView, shownIn } from "../selection/address";
 import { Card } from "../ui/Card";
-import { Delta, Term } from "../ui/figures";
+import { Delta, Term, TermHeader } from "../ui/figures";
 import { Notes } from "../ui/Notices";
-import { Causes, shownIn } from "./Causes";
+import { Causes } from "./Causes";
 
 export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comparison }) {
   const url = useUrl();
@@ -51,24 +51,18 @@ export function SummaryView({ diff, comparison }: { diff: Diff; comparison: Comp
               <thead>
                 <tr>
                   <th>{t("Part")}</th>
-                  <th className="number">
-                    <Term
-                      label={t("Base")}
-                      description={t("The mean time per step in the base.")}
-                    />
-                  </th>
-                  <th className="number">
-                    <Term
-                      label={t("Candidate")}
-                      description={t("The mean time per step in the candidate.")}
-                    />
-                  </th>
-                  <th className="number">
-                    <Term
-                      label={t("Difference")}
-                      description={t("The candidate less the base, per step.")}
-                    />
-                  </th>
+                  <TermHeader
+                    label={t("Base")}
+                    description={t("The mean time per step in the base.")}
+                  />
+                  <TermHeader
+                    label={t("Candidate")}
+                    description={t("The mean time per step in the candidate.")}
+                  />
+                  <TermHeader
+                    label={t("Difference")}
+                    description={t("The candidate less the base, per step.")}
+                  />
                 </tr>
               </thead>
               <tbody>

@@ -13,6 +13,12 @@ test("swapping keeps the selection, and the widths stay with their run", () => {
   );
 });
 
+test("swapping turns round the open calls, but not the open rows of the tree", () => {
+  const open = (search: string) => swapped(new URLSearchParams(search)).get("open");
+  expect(open("tab=calls&open=12_14.40_")).toBe("14_12._40");
+  expect(open("tab=tree&open=root.770123_2")).toBe("root.770123_2");
+});
+
 test("a name map survives editing", () => {
   const json = '{"my::fused":"aten::add"}';
   expect(nameMapFromLines(nameMapToLines(json))).toBe(json);

@@ -32,13 +32,16 @@ export function ranksOf(diff: Diff, { query }: Comparison): Record<Side, RankCho
   return { base: of("base"), candidate: of("candidate") };
 }
 
-/** Each side takes its rank, device, steps, units and hold on the flame graph's widths along. */
+/** Each side takes its rank, device, steps, units, open calls and hold on the widths along. */
 export function swapped(params: URLSearchParams): URLSearchParams {
   const other = (text: string) =>
     text.replace(/^(base|candidate)(?=_|$)/, (side) => (side === "base" ? "candidate" : "base"));
-  return new URLSearchParams(
-    [...params].map(([key, value]) => [other(key), key === "width" ? other(value) : value]),
-  );
+  function valueOf(key: string, value: string) {
+    if (key === "open" && params.get("tab") === "calls")
+      return value.replace(/(\d*)_(\d*)/g, "$2_$1");
+    return key === "width" ? other(value) : value;
+  }
+  return new URLSearchParams([...params].map(([key, value]) => [other(key), valueOf(key, value)]));
 }
 
 /** One `name = other name` a line, from the JSON object that the API takes. */

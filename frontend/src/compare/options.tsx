@@ -5,7 +5,7 @@ import { SIDE_LABELS, SIDES } from "../lib/terms";
 import { type Changes, useUrl } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
-import { Failure } from "../ui/states";
+import { FormEnd } from "../ui/FormEnd";
 import { nameMapFromLines, nameMapToLines } from "./address";
 
 interface OptionButtonProps {
@@ -43,13 +43,7 @@ function OptionButton({ title, inUse, changesFrom, children }: OptionButtonProps
         <Dialog title={title} onClose={close}>
           <form className="stack" onSubmit={apply}>
             {children}
-            <Failure error={error} />
-            <footer>
-              <button type="button" onClick={close}>
-                {t("Cancel")}
-              </button>
-              <button className="primary">{t("Apply")}</button>
-            </footer>
+            <FormEnd label={t("Apply")} request={{ error }} onCancel={close} />
           </form>
         </Dialog>
       )}

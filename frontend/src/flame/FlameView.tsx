@@ -2,12 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent } from "react";
 import { Link } from "react-router";
 import { type FlameChoice, type FlameGraph, flameQuery } from "../api/flame";
-import { type Subject, treeSearchQuery } from "../api/views";
+import { type Subject } from "../api/views";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { useUrl } from "../lib/url";
 import { selecting, useSelection } from "../selection/address";
-import { TreeSearch } from "../tree/TreeSearch";
+import { TreeSearch, useMatches } from "../tree/TreeSearch";
 import { Empty, Failure, Loading } from "../ui/states";
 import { Bars } from "./Bars";
 import { Legend } from "./Legend";
@@ -36,7 +36,7 @@ export function FlameView({ subject }: { subject: Subject }) {
     search,
   };
   const { data: graph, error, isPlaceholderData } = useQuery(flameQuery(subject, choice));
-  const matches = useQuery(treeSearchQuery(subject, search));
+  const matches = useMatches(subject);
 
   // What the server chose goes into the address, so that it outlasts the selection.
   const view = graph && { zoom: graph.nodes[0]!.id, metric: graph.metric.key };
@@ -54,7 +54,7 @@ export function FlameView({ subject }: { subject: Subject }) {
   return (
     <section className="card workspace" aria-busy={isPlaceholderData}>
       <div className="toolbar">
-        <TreeSearch subject={subject} matches={matches} selected={selected} onSelect={reveal} />
+        <TreeSearch subject={subject} selected={selected} onSelect={reveal} />
         <span className="grow" />
         {graph && <Choices graph={graph} width={paired ? (choice.width ?? "both") : undefined} />}
       </div>

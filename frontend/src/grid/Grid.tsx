@@ -15,7 +15,7 @@ const labelWidth = (key: string) => (key === "shapes" || key === "module" ? 240 
 
 interface GridProps extends ComponentProps<"table"> {
   /** What its column widths are remembered under. */
-  name?: string;
+  name: string;
   labels: Pick<Column, "key" | "label" | "description">[];
   layout: MetricLayout;
   /** More width for what stands beside the first label. */
@@ -26,7 +26,7 @@ interface GridProps extends ComponentProps<"table"> {
 
 /** The frame that the tree, the calls and the tables share. `children` are its rows. */
 export function Grid({
-  name = "grid",
+  name,
   labels,
   layout,
   extraWidth = 0,

@@ -32,19 +32,10 @@ interface NameCellProps {
   /** Undefined for a leaf. */
   expanded: boolean | undefined;
   onToggle: () => void;
-  /** Leaves the toggle out of the tab order, where arrow keys do its job. */
-  keyboardHandled?: boolean;
   children?: ReactNode;
 }
 
-export function NameCell({
-  row,
-  depth,
-  expanded,
-  onToggle,
-  keyboardHandled,
-  children,
-}: NameCellProps) {
+export function NameCell({ row, depth, expanded, onToggle, children }: NameCellProps) {
   const name = row.candidate_name ? `${row.name} → ${row.candidate_name}` : row.name;
   const kind = KINDS[row.kind];
   return (
@@ -55,7 +46,7 @@ export function NameCell({
         ) : (
           <button
             className="twisty"
-            tabIndex={keyboardHandled ? -1 : 0}
+            tabIndex={-1} // the arrow keys do its job
             aria-expanded={expanded}
             aria-label={expanded ? t("Collapse") : t("Expand")}
             onClick={(event) => {

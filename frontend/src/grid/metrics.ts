@@ -37,7 +37,7 @@ export const metricWidths = ({ metrics, paired }: MetricLayout) =>
   );
 
 /** The metric that the rows are sorted by gets bars, if it is shown. */
-export const leadMetric = (metrics: Column[], sort: string | undefined) =>
+const leadMetric = (metrics: Column[], sort: string | undefined) =>
   (metrics.find(({ key }) => key === sort?.split(".")[0]) ?? metrics[0])?.key;
 
 export interface Bars {

@@ -1,4 +1,4 @@
-export type Language = "en" | "zh";
+type Language = "en" | "zh";
 
 const STORAGE_KEY = "opdiff.language";
 

@@ -3,7 +3,7 @@ import { useAccess } from "../auth/session";
 import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
-import { Failure } from "../ui/states";
+import { FormEnd } from "../ui/FormEnd";
 import { TargetPicker } from "./TargetPicker";
 import { useStartJob } from "./useStartJob";
 
@@ -41,15 +41,7 @@ function CheckDialog({ onClose }: { onClose: () => void }) {
           max={3600}
           placeholder={t("Check once")}
         />
-        <Failure error={start.error} />
-        <footer>
-          <button type="button" onClick={onClose}>
-            {t("Cancel")}
-          </button>
-          <button className="primary" disabled={start.isPending}>
-            {t("Start check")}
-          </button>
-        </footer>
+        <FormEnd label={t("Start check")} request={start} onCancel={onClose} />
       </form>
     </Dialog>
   );

@@ -4,7 +4,7 @@ import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { count, MISSING, size } from "../lib/format";
 import { Card } from "../ui/Card";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Warnings } from "../ui/Notices";
 import { HostFacts } from "../workers/HostFacts";
 
@@ -48,12 +48,10 @@ export function DeviceCheckResult({ result }: { result: DeviceCheck }) {
             <th className="number">{t("Memory")}</th>
             <th>{t("Outcome")}</th>
             <th>{t("Library")}</th>
-            <th className="number">
-              <Term
-                label={t("Repeats")}
-                description={t("How many times the product was computed and checked.")}
-              />
-            </th>
+            <TermHeader
+              label={t("Repeats")}
+              description={t("How many times the product was computed and checked.")}
+            />
           </tr>
         </thead>
         <tbody>

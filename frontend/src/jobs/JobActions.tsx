@@ -7,6 +7,7 @@ import { t } from "../i18n";
 import { elapsed } from "../lib/format";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
+import { FormEnd } from "../ui/FormEnd";
 import { Failure } from "../ui/states";
 
 const WEEK_MINUTES = 7 * 24 * 60;
@@ -51,15 +52,7 @@ function RetryDialog({ job, onClose }: { job: Job; onClose: () => void }) {
           max={WEEK_MINUTES}
           placeholder={t("Keep {limit}", { limit: elapsed(job.timeout_s) })}
         />
-        <Failure error={retry.error} />
-        <footer>
-          <button type="button" onClick={onClose}>
-            {t("Cancel")}
-          </button>
-          <button className="primary" disabled={retry.isPending}>
-            {t("Retry job")}
-          </button>
-        </footer>
+        <FormEnd label={t("Retry job")} request={retry} onCancel={onClose} />
       </form>
     </Dialog>
   );

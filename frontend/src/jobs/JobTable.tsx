@@ -3,7 +3,7 @@ import type { Job } from "../api/types";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { dateTime, elapsed, MISSING } from "../lib/format";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { JobBadge } from "./JobBadge";
 import { JobProgress } from "./JobProgress";
 import { JobSnapshotLink } from "./JobSnapshotLink";
@@ -19,12 +19,10 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
           <th>{t("State")}</th>
           <th>{t("Target")}</th>
           <th>{t("Worker")}</th>
-          <th className="number">
-            <Term
-              label={t("Took")}
-              description={t("How long the last attempt ran, without the wait in the queue.")}
-            />
-          </th>
+          <TermHeader
+            label={t("Took")}
+            description={t("How long the last attempt ran, without the wait in the queue.")}
+          />
           <th className="number">{t("Created")}</th>
         </tr>
       </thead>

@@ -10,7 +10,7 @@ export interface Definition {
   description: string;
 }
 
-const term = (label: string, description: string): Definition => ({ label, description });
+export const term = (label: string, description: string): Definition => ({ label, description });
 
 export const TERMS = {
   step: term(

@@ -36,6 +36,14 @@ export function useUrl() {
   };
 }
 
+/** Lets the timelines follow the selection, or else the steps. */
+export const DEFAULT_VIEWPORT: Changes = {
+  from: null,
+  to: null,
+  base_at: null,
+  candidate_at: null,
+};
+
 /** Clears what belongs to one table or tree, for a link that leads to another. */
 export const FRESH_VIEW: Changes = {
   table: null,
@@ -48,10 +56,7 @@ export const FRESH_VIEW: Changes = {
   metric: null,
   width: null,
   zoom: null,
-  from: null,
-  to: null,
-  base_at: null,
-  candidate_at: null,
+  ...DEFAULT_VIEWPORT,
 };
 
 export const comparePath = (

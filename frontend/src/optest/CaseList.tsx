@@ -7,7 +7,7 @@ import { fromServer } from "../i18n/server";
 import { count, duration, size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { CodeSpans } from "../ui/Notices";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
@@ -66,9 +66,7 @@ export function CaseList({ suite, selected }: { suite: Suite; selected: number |
                     <th>{t("Case")}</th>
                     <th>{t("Status")}</th>
                     {FIGURES.map((term) => (
-                      <th key={term.label} className="number">
-                        <Term {...term} />
-                      </th>
+                      <TermHeader key={term.label} {...term} />
                     ))}
                   </tr>
                 </thead>

@@ -4,8 +4,7 @@ import { CATALOGUE } from "../api/runs";
 import { deleteSuite } from "../api/suites";
 import type { Suite } from "../api/types";
 import { rich, t } from "../i18n";
-import { Dialog } from "../ui/Dialog";
-import { Failure } from "../ui/states";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 
 export function DeleteSuiteDialog({ suite, onClose }: { suite: Suite; onClose: () => void }) {
   const navigate = useNavigate();
@@ -19,19 +18,15 @@ export function DeleteSuiteDialog({ suite, onClose }: { suite: Suite; onClose: (
     },
   });
   return (
-    <Dialog title={t("Delete this suite?")} onClose={onClose}>
-      <p>
-        {rich("{name}, its results and its stored data will be removed for good.", {
-          name: <strong>{suite.name}</strong>,
-        })}
-      </p>
-      <Failure error={removal.error} />
-      <footer>
-        <button onClick={onClose}>{t("Cancel")}</button>
-        <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          {t("Delete suite")}
-        </button>
-      </footer>
-    </Dialog>
+    <ConfirmDialog
+      title={t("Delete this suite?")}
+      label={t("Delete suite")}
+      request={removal}
+      onClose={onClose}
+    >
+      {rich("{name}, its results and its stored data will be removed for good.", {
+        name: <strong>{suite.name}</strong>,
+      })}
+    </ConfirmDialog>
   );
 }

@@ -7,9 +7,9 @@ import { t } from "../i18n";
 import { suitePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
+import { FormEnd } from "../ui/FormEnd";
 import { UploadContext } from "../upload/context";
 import { Choice } from "./Choice";
-import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 
 const STAGES = {

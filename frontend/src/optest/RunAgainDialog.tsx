@@ -7,7 +7,7 @@ import { t } from "../i18n";
 import { suitePath } from "../lib/url";
 import { Dialog } from "../ui/Dialog";
 import { onSubmitted } from "../ui/fields";
-import { FormEnd } from "./FormEnd";
+import { FormEnd } from "../ui/FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 
 const WORDS = {

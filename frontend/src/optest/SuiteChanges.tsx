@@ -7,14 +7,14 @@ import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { count, duration, MISSING, percent } from "../lib/format";
 import { SIDES } from "../lib/terms";
+import type { Tone } from "../lib/tone";
 import { suitePath } from "../lib/url";
-import { Stat, Term } from "../ui/figures";
+import { Stat, TermHeader } from "../ui/figures";
 import { CodeSpans } from "../ui/Notices";
 import { Pager, usePaging } from "../ui/Pager";
 import { Loaded } from "../ui/states";
 import { CaseBadge, ViaBadge } from "./badges";
 
-type Tone = "worse" | "better" | "quiet";
 const change = (label: string, tone: Tone, description: string) => ({ label, tone, description });
 const CHANGES: Record<CaseChange["change"], ReturnType<typeof change>> = {
   newly_failing: change(
@@ -57,12 +57,10 @@ export function SuiteChanges(ids: Record<Side, number>) {
                       <SideLabel side={side} />
                     </th>
                   ))}
-                  <th className="number">
-                    <Term
-                      label={t("Δ time")}
-                      description={t("Candidate less base, where both were timed the same way.")}
-                    />
-                  </th>
+                  <TermHeader
+                    label={t("Δ time")}
+                    description={t("Candidate less base, where both were timed the same way.")}
+                  />
                 </tr>
               </thead>
               <tbody>

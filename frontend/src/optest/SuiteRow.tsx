@@ -1,34 +1,19 @@
 import { Link } from "react-router";
-import type { Side, Suite } from "../api/types";
+import type { Suite } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { dateTime } from "../lib/format";
 import { suitePath } from "../lib/url";
+import { type Tick, TickCell } from "../ui/ticking";
 import { StageBadge } from "./badges";
 import { deviceNameOf } from "./labels";
 import { SuiteState } from "./SuiteState";
 
-export function SuiteRow({
-  suite,
-  side,
-  onTick,
-}: {
-  suite: Suite;
-  side: Side | undefined;
-  onTick: () => void;
-}) {
+export function SuiteRow({ suite, side, onTick }: Tick & { suite: Suite }) {
   const { id, name, run_id } = suite;
   return (
     <tr className={side && "ticked"}>
-      <td className="tick">
-        <input
-          type="checkbox"
-          aria-label={t("Select {name}", { name })}
-          checked={Boolean(side)}
-          disabled={suite.status !== "ready"}
-          onChange={onTick}
-        />
-      </td>
+      <TickCell item={suite} side={side} onTick={onTick} />
       <td>
         <div className="row wrap">
           <Link className="run-name" to={suitePath(id)}>

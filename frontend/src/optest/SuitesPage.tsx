@@ -9,6 +9,7 @@ import { Icon } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
 import { PairSelection } from "../ui/PairSelection";
 import { Loaded } from "../ui/states";
+import { TickHeader } from "../ui/ticking";
 import { useTickedPair } from "../ui/useTickedPair";
 import { NewSuiteButtons } from "./NewSuiteButtons";
 import { SuiteRow } from "./SuiteRow";
@@ -35,9 +36,7 @@ export function SuitesPage() {
               <table className="list" aria-label={t("Suites")}>
                 <thead>
                   <tr>
-                    <th className="tick">
-                      <span className="visually-hidden">{t("Selected")}</span>
-                    </th>
+                    <TickHeader />
                     <th>{t("Name")}</th>
                     <th>{t("Cases")}</th>
                     <th>{t("Device")}</th>

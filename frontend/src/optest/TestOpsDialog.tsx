@@ -8,9 +8,9 @@ import { shortOp } from "../lib/names";
 import { SIDES } from "../lib/terms";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
+import { FormEnd } from "../ui/FormEnd";
 import { Choice } from "./Choice";
 import type { TestedRow } from "./context";
-import { FormEnd } from "./FormEnd";
 import { OptionFields, type Options } from "./OptionFields";
 import { type Attempt, StartedSuite } from "./StartedSuite";
 

@@ -3,7 +3,7 @@ import { leaksQuery, type Source } from "../api/replays";
 import { t } from "../i18n";
 import { count, size } from "../lib/format";
 import { Card } from "../ui/Card";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { StackRow } from "./StackRow";
@@ -24,15 +24,9 @@ export function Leaks({ source }: { source: Source }) {
                 <thead>
                   <tr>
                     <th>{t("Allocated by")}</th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.floors} />
-                    </th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.neverFreed} />
-                    </th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.growth} />
-                    </th>
+                    <TermHeader {...MEMORY_TERMS.floors} />
+                    <TermHeader {...MEMORY_TERMS.neverFreed} />
+                    <TermHeader {...MEMORY_TERMS.growth} />
                   </tr>
                 </thead>
                 <tbody>

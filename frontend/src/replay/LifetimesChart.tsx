@@ -2,6 +2,7 @@ import { type PointerEvent, useEffect, useMemo, useRef, useState } from "react";
 import type { Block, Lifetimes } from "../api/types";
 import { t } from "../i18n";
 import { size } from "../lib/format";
+import { useSize } from "../lib/useSize";
 import { useTheme } from "../shell/theme";
 import { blockAt, type Bounds, HEIGHT, paint, type Point, scaleOf } from "./lifetimes";
 import { lifeOf } from "./lives";
@@ -30,7 +31,7 @@ export function LifetimesChart({
 }: LifetimesChartProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const theme = useTheme();
-  const [width, setWidth] = useState(0);
+  const { width } = useSize(canvas);
   const [pointer, setPointer] = useState<Point>();
   const [anchor, setAnchor] = useState<Point>();
   const { start, end, blocks, height_bytes } = lifetimes;
@@ -39,11 +40,6 @@ export function LifetimesChart({
     () => scaleOf({ start, end, low, high }, width),
     [start, end, low, high, width],
   );
-  useEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setWidth(entry!.contentRect.width));
-    observer.observe(canvas.current!);
-    return () => observer.disconnect();
-  }, []);
   useEffect(() => paint(canvas.current!, blocks, scale), [blocks, scale, theme]);
 
   const pointOf = ({ nativeEvent: { offsetX, offsetY } }: PointerEvent) => ({

@@ -3,7 +3,7 @@ import { flameQuery, holdersQuery, momentQuery, type Source } from "../api/repla
 import { t } from "../i18n";
 import { count, percent, size } from "../lib/format";
 import { Card } from "../ui/Card";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Loaded } from "../ui/states";
 import { FlameGraph } from "./FlameGraph";
@@ -42,15 +42,9 @@ export function LiveMemory({ source, event }: { source: Source; event: number })
                 <thead>
                   <tr>
                     <th>{t("Allocated by")}</th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.blocks} />
-                    </th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.size} />
-                    </th>
-                    <th className="number">
-                      <Term {...MEMORY_TERMS.share} />
-                    </th>
+                    <TermHeader {...MEMORY_TERMS.blocks} />
+                    <TermHeader {...MEMORY_TERMS.size} />
+                    <TermHeader {...MEMORY_TERMS.share} />
                   </tr>
                 </thead>
                 <tbody>

@@ -2,7 +2,7 @@ import type { Block, Segment } from "../api/types";
 import { t } from "../i18n";
 import { size } from "../lib/format";
 import { Card } from "../ui/Card";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Empty } from "../ui/states";
 import { colourOf } from "./colours";
 import { ageOf } from "./lives";
@@ -34,12 +34,8 @@ export function SegmentBlocks({ segment, about, event, chosen, onPick }: Segment
             <thead>
               <tr>
                 <th>{t("Allocated by")}</th>
-                <th className="number">
-                  <Term {...MEMORY_TERMS.age} />
-                </th>
-                <th className="number">
-                  <Term {...MEMORY_TERMS.size} />
-                </th>
+                <TermHeader {...MEMORY_TERMS.age} />
+                <TermHeader {...MEMORY_TERMS.size} />
               </tr>
             </thead>
             <tbody>

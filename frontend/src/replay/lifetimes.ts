@@ -2,6 +2,7 @@
 import type { Block } from "../api/types";
 import { t } from "../i18n";
 import { count } from "../lib/format";
+import { roundTicks } from "../lib/ticks";
 import { colourOf } from "./colours";
 
 export const HEIGHT = 300;
@@ -57,7 +58,7 @@ export function scaleOf(bounds: Bounds, chartWidth: number) {
   };
 }
 
-export type Scale = ReturnType<typeof scaleOf>;
+type Scale = ReturnType<typeof scaleOf>;
 
 /** The block under a point, or else the nearest within reach. */
 export function blockAt(blocks: Block[], scale: Scale, { x, y }: Point): Block | undefined {
@@ -77,13 +78,8 @@ export function blockAt(blocks: Block[], scale: Scale, { x, y }: Point): Block |
   return nearest;
 }
 
-function ticks(from: number, to: number, leastStep: number): number[] {
-  const rough = Math.max((to - from) / 6, leastStep);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-  const first = Math.ceil(from / step);
-  return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, at) => (first + at) * step);
-}
+const ticks = (from: number, to: number, leastGap: number) =>
+  roundTicks(from, to, Math.max((to - from) / 6, leastGap)).values;
 
 export function paint(canvas: HTMLCanvasElement, blocks: Block[], scale: Scale) {
   canvas.width = canvas.clientWidth * devicePixelRatio;

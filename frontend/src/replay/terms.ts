@@ -1,8 +1,6 @@
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
-import type { Definition } from "../lib/terms";
-
-const term = (label: string, description: string): Definition => ({ label, description });
+import { term } from "../lib/terms";
 
 export const MEMORY_TERMS = {
   peakAllocated: term(

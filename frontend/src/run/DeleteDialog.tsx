@@ -4,8 +4,7 @@ import { useNavigate } from "react-router";
 import { deleteRun } from "../api/runs";
 import type { Run } from "../api/types";
 import { rich, t } from "../i18n";
-import { Dialog } from "../ui/Dialog";
-import { Failure } from "../ui/states";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { UploadContext } from "../upload/context";
 
 export function DeleteDialog({ run, onClose }: { run: Run; onClose: () => void }) {
@@ -22,20 +21,16 @@ export function DeleteDialog({ run, onClose }: { run: Run; onClose: () => void }
     },
   });
   return (
-    <Dialog title={t("Delete this run?")} onClose={onClose}>
-      <p>
-        {rich(
-          "{name} and its uploaded file will be removed for good. Links to its comparisons will stop working.",
-          { name: <strong>{run.name}</strong> },
-        )}
-      </p>
-      <Failure error={removal.error} />
-      <footer>
-        <button onClick={onClose}>{t("Cancel")}</button>
-        <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          {t("Delete run")}
-        </button>
-      </footer>
-    </Dialog>
+    <ConfirmDialog
+      title={t("Delete this run?")}
+      label={t("Delete run")}
+      request={removal}
+      onClose={onClose}
+    >
+      {rich(
+        "{name} and its uploaded file will be removed for good. Links to its comparisons will stop working.",
+        { name: <strong>{run.name}</strong> },
+      )}
+    </ConfirmDialog>
   );
 }

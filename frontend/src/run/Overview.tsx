@@ -10,7 +10,7 @@ import { type Definition, TERMS } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { LIVE_AT_PEAK } from "../selection/address";
 import { Card } from "../ui/Card";
-import { Stat, Term } from "../ui/figures";
+import { Stat, TermHeader } from "../ui/figures";
 import { Notes } from "../ui/Notices";
 import { RunFacts } from "./RunFacts";
 import { deviceShares } from "./shares";
@@ -107,20 +107,14 @@ export function Overview({ run, rank, summary }: { run: Run; rank: RankChoice; s
                 <thead>
                   <tr>
                     <th>{t("Bucket")}</th>
-                    <th className="number">
-                      <Term
-                        label={t("Count")}
-                        description={t(
-                          "The kernels and copies in the bucket, over the whole file.",
-                        )}
-                      />
-                    </th>
-                    <th className="number">
-                      <Term
-                        label={t("Device time")}
-                        description={t("The sum of their durations, over the whole file.")}
-                      />
-                    </th>
+                    <TermHeader
+                      label={t("Count")}
+                      description={t("The kernels and copies in the bucket, over the whole file.")}
+                    />
+                    <TermHeader
+                      label={t("Device time")}
+                      description={t("The sum of their durations, over the whole file.")}
+                    />
                   </tr>
                 </thead>
                 <tbody>

@@ -3,12 +3,12 @@ import { summaryQuery } from "../api/runs";
 import type { Run, Side } from "../api/types";
 import { t } from "../i18n";
 import { SIDE_LABELS } from "../lib/terms";
-import { useUrl } from "../lib/url";
+import { DEFAULT_VIEWPORT, useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 import { NumberSelect } from "../ui/fields";
 
-/** Rows and calls have other ids on another rank. */
-const NO_SELECTION = { ...selecting(null), zoom: null, page: null };
+/** Rows and calls have other ids on another rank, and other times. */
+const NO_SELECTION = { ...selecting(null), ...DEFAULT_VIEWPORT, zoom: null, page: null };
 
 export function RankPickers({ run, side }: { run: Run; side?: Side }) {
   const url = useUrl();

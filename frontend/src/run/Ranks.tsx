@@ -9,7 +9,7 @@ import { TERMS } from "../lib/terms";
 import { comparePath, useUrl } from "../lib/url";
 import { Card } from "../ui/Card";
 import { NumberSelect } from "../ui/fields";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Loaded } from "../ui/states";
 
@@ -63,9 +63,7 @@ export function Ranks({
                   <tr>
                     <th>{t("Rank")}</th>
                     {(["step", ...PARTS, "peak"] as const).map((key) => (
-                      <th key={key} className="number">
-                        <Term {...TERMS[key]} />
-                      </th>
+                      <TermHeader key={key} {...TERMS[key]} />
                     ))}
                     <th>
                       <span className="visually-hidden">{t("Compare")}</span>

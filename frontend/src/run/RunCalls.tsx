@@ -1,13 +1,15 @@
 import { fetchOps, type RankChoice } from "../api/runs";
 import { CallsView } from "../calls/CallsView";
-import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
+import { atStep, CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { t } from "../i18n";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 
 export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[] }) {
   const url = useUrl();
-  const step = url.text("step") === "file" ? undefined : (url.number("step") ?? stepIds[0]);
+  // The timeline shares `base_step`. Links from 0.1.0 hold the number in `step`.
+  const asked = url.number("base_step") ?? url.number("step") ?? stepIds[0];
+  const step = url.text("step") === "file" ? undefined : asked;
   const source: CallSource = {
     key: JSON.stringify([rank, step]),
     ranks: { base: rank },
@@ -30,7 +32,12 @@ export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[
         <select
           aria-label={t("Step")}
           value={step ?? "file"}
-          onChange={({ target }) => url.push({ ...selecting(null), step: target.value })}
+          onChange={({ target: { value } }) =>
+            url.push({
+              ...selecting(null),
+              ...atStep("base", value === "file" ? null : Number(value)),
+            })
+          }
         >
           {stepIds.map((id) => (
             <option key={id} value={id}>

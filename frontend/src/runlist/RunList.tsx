@@ -9,8 +9,9 @@ import { SearchBox } from "../ui/fields";
 import { Pager, usePaging } from "../ui/Pager";
 import { SortHeader } from "../ui/SortHeader";
 import { Empty, Loaded } from "../ui/states";
+import { TickHeader } from "../ui/ticking";
 import { RunRow } from "./RunRow";
-import { SelectionBar, useSelection } from "./SelectionBar";
+import { SelectionBar, useTickedRuns } from "./SelectionBar";
 
 const PAGE_SIZE = 50;
 const SORTS = ["created_at", "name", "step_us", "peak_allocated_bytes"] as const;
@@ -18,7 +19,7 @@ const SORTS = ["created_at", "name", "step_us", "peak_allocated_bytes"] as const
 /** All runs, or those of one project. */
 export function RunList({ project: fixedProject }: { project?: string }) {
   const url = useUrl();
-  const selection = useSelection();
+  const selection = useTickedRuns();
   const [{ sort: asked, order }, onSort] = useSorting();
   const sort = SORTS.find((key) => key === asked) ?? "created_at";
   const search = url.text("search") ?? "";
@@ -66,9 +67,7 @@ export function RunList({ project: fixedProject }: { project?: string }) {
                 <table className="list" aria-label={t("Runs")}>
                   <thead>
                     <tr>
-                      <th className="tick">
-                        <span className="visually-hidden">{t("Selected")}</span>
-                      </th>
+                      <TickHeader />
                       <SortHeader {...sortable("name")}>{t("Name")}</SortHeader>
                       <th>{t("Project")}</th>
                       <th>{t("Device")}</th>

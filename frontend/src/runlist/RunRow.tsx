@@ -1,34 +1,18 @@
 import { Link } from "react-router";
-import type { Run, Side } from "../api/types";
+import type { Run } from "../api/types";
 import { SideLabel } from "../details/parts";
-import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf, duration, MISSING, size } from "../lib/format";
 import { projectPath } from "../lib/url";
 import { AnalysisProgress } from "../run/AnalysisProgress";
 import { RunBadges } from "../run/RunBadges";
+import { type Tick, TickCell } from "../ui/ticking";
 
-export function RunRow({
-  run,
-  side,
-  onTick,
-}: {
-  run: Run;
-  side: Side | undefined;
-  onTick: () => void;
-}) {
+export function RunRow({ run, side, onTick }: Tick & { run: Run }) {
   return (
     <tr className={side && "ticked"}>
-      <td className="tick">
-        <input
-          type="checkbox"
-          aria-label={t("Select {name}", { name: run.name })}
-          checked={Boolean(side)}
-          disabled={run.status !== "ready"}
-          onChange={onTick}
-        />
-      </td>
+      <TickCell item={run} side={side} onTick={onTick} />
       <td>
         <div className="row wrap">
           <Link className="run-name" to={`/runs/${run.id}`}>

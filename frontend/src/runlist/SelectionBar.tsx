@@ -1,16 +1,16 @@
 import { useState } from "react";
-import { Link } from "react-router";
 import type { Run, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { SIDES } from "../lib/terms";
 import { comparePath } from "../lib/url";
 import { IconButton } from "../ui/Icon";
+import { CompareButton } from "../ui/ticking";
 
 const opposite = (side: Side): Side => (side === "base" ? "candidate" : "base");
 
 /** Ticked runs with their sides. A run joins the base while that is empty, else the candidate. */
-export function useSelection() {
+export function useTickedRuns() {
   const [ticked, setTicked] = useState<{ run: Run; side: Side }[]>([]);
   const on = (side: Side) => ticked.filter((entry) => entry.side === side).map(({ run }) => run);
   const sideOf = ({ id }: Run) => ticked.find(({ run }) => run.id === id)?.side;
@@ -33,9 +33,10 @@ export function useSelection() {
   };
 }
 
-export function SelectionBar({ selection }: { selection: ReturnType<typeof useSelection> }) {
+export function SelectionBar({ selection }: { selection: ReturnType<typeof useTickedRuns> }) {
   if (!selection.count) return null;
   const ids = (side: Side) => selection.on(side).map(({ id }) => id);
+  const isComplete = SIDES.every((side) => ids(side).length);
   const runsOn = (side: Side) => (
     <div
       className="row wrap"
@@ -65,15 +66,7 @@ export function SelectionBar({ selection }: { selection: ReturnType<typeof useSe
         {selection.count > 2 && t("Runs on one side are pooled. Click a run to move it.")}
       </span>
       <button onClick={selection.clear}>{t("Clear")}</button>
-      {SIDES.every((side) => ids(side).length) ? (
-        <Link className="button primary" to={comparePath(ids("base"), ids("candidate"))}>
-          {t("Compare")}
-        </Link>
-      ) : (
-        <button className="primary" disabled>
-          {t("Compare")}
-        </button>
-      )}
+      <CompareButton to={isComplete ? comparePath(ids("base"), ids("candidate")) : undefined} />
     </section>
   );
 }

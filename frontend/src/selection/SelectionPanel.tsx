@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent } from "react";
 import type { RankChoice } from "../api/runs";
 import { placesQuery } from "../api/timelines";
-import type { Cause, Side } from "../api/types";
+import type { Cause, NodeDetails, Side } from "../api/types";
 import { nodeQuery, type Subject } from "../api/views";
 import { DetailsPanel } from "../details/DetailsPanel";
 import { EvidenceSides } from "../details/EvidenceSides";
@@ -31,6 +31,12 @@ export function SelectionPanel(props: SelectionPanelProps) {
   // The first tab lists causes, which show their own evidence.
   const isFirstTab = useUrl().text("tab") === undefined;
   return useSelection().isEmpty || isFirstTab ? null : <Panel {...props} />;
+}
+
+/** A kernel's evidence is that of the op that launched it, so the count is taken from the row. */
+function evidenceOf({ row, ...sides }: NodeDetails, side: Side) {
+  const evidence = sides[side];
+  return evidence && { ...evidence, calls: row.values.calls?.[side] ?? evidence.calls };
 }
 
 function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
@@ -85,7 +91,7 @@ function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
           <TestOpButton row={{ id: row.id, name: row.name, only }} />
         </div>
       )}
-      <Failure error={places.error} />
+      <Failure error={node.error ? null : places.error} />
       {hasOps && (
         <section aria-label={t("This call")}>
           <h3>{t("This call")}</h3>
@@ -104,8 +110,8 @@ function Panel({ subject, ranks, causes = [] }: SelectionPanelProps) {
               {hasOps && <h3>{t("All its calls, per step")}</h3>}
               <RowFigures subject={subject} row={details.row} />
               <EvidenceSides
-                base={details.base}
-                candidate={details.candidate}
+                base={evidenceOf(details, "base")}
+                candidate={evidenceOf(details, "candidate")}
                 paired={paired}
                 opensStack={isBelowTable}
               />

@@ -19,6 +19,8 @@ export const inView = (tab: string | null, more: Changes = {}): Changes => ({
   ...more,
 });
 
+export const shownIn = (tab: string, node: string): Changes => inView(tab, selecting(node));
+
 export const LIVE_AT_PEAK = inView("tables", { table: "peak_memory" });
 
 export function useSelection() {

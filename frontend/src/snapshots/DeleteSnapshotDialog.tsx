@@ -4,8 +4,7 @@ import { useNavigate } from "react-router";
 import { deleteSnapshot } from "../api/snapshots";
 import type { Snapshot } from "../api/types";
 import { rich, t } from "../i18n";
-import { Dialog } from "../ui/Dialog";
-import { Failure } from "../ui/states";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { UploadContext } from "../upload/context";
 
 export function DeleteSnapshotDialog({
@@ -28,19 +27,15 @@ export function DeleteSnapshotDialog({
     },
   });
   return (
-    <Dialog title={t("Delete this snapshot?")} onClose={onClose}>
-      <p>
-        {rich("{name}, its uploaded file and its predictions will be removed for good.", {
-          name: <strong>{snapshot.name}</strong>,
-        })}
-      </p>
-      <Failure error={removal.error} />
-      <footer>
-        <button onClick={onClose}>{t("Cancel")}</button>
-        <button className="danger" disabled={removal.isPending} onClick={() => removal.mutate()}>
-          {t("Delete snapshot")}
-        </button>
-      </footer>
-    </Dialog>
+    <ConfirmDialog
+      title={t("Delete this snapshot?")}
+      label={t("Delete snapshot")}
+      request={removal}
+      onClose={onClose}
+    >
+      {rich("{name}, its uploaded file and its predictions will be removed for good.", {
+        name: <strong>{snapshot.name}</strong>,
+      })}
+    </ConfirmDialog>
   );
 }

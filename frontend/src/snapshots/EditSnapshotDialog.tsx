@@ -7,7 +7,7 @@ import { useChange } from "../api/useChange";
 import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
-import { Failure } from "../ui/states";
+import { FormEnd } from "../ui/FormEnd";
 
 export function EditSnapshotDialog({
   snapshot,
@@ -64,15 +64,7 @@ export function EditSnapshotDialog({
           {t("Notes")}
           <textarea name="notes" rows={3} defaultValue={snapshot.notes} />
         </label>
-        <Failure error={save.error} />
-        <footer>
-          <button type="button" onClick={onClose}>
-            {t("Cancel")}
-          </button>
-          <button className="primary" disabled={save.isPending}>
-            {t("Save")}
-          </button>
-        </footer>
+        <FormEnd label={t("Save")} request={save} onCancel={onClose} />
       </form>
     </Dialog>
   );

@@ -15,7 +15,7 @@ import { KeyFigures } from "../replay/KeyFigures";
 import { StackRow } from "../replay/StackRow";
 import { MEMORY_TERMS } from "../replay/terms";
 import { LIVE_AT_PEAK } from "../selection/address";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Warnings } from "../ui/Notices";
 import { Pager, usePaging } from "../ui/Pager";
 import { Empty, Failure, Loaded } from "../ui/states";
@@ -114,9 +114,7 @@ function Results({ id }: { id: number }) {
                     <thead>
                       <tr>
                         <th>{t("Largest at the peak")}</th>
-                        <th className="number">
-                          <Term {...MEMORY_TERMS.size} />
-                        </th>
+                        <TermHeader {...MEMORY_TERMS.size} />
                       </tr>
                     </thead>
                     <tbody>

@@ -7,7 +7,7 @@ import { GroupingPills, useGrouping } from "../replay/GroupingPills";
 import { StackRow } from "../replay/StackRow";
 import { MEMORY_TERMS } from "../replay/terms";
 import { Card } from "../ui/Card";
-import { Delta, Stat, Term } from "../ui/figures";
+import { Delta, Stat, TermHeader } from "../ui/figures";
 import { Pager, usePaging } from "../ui/Pager";
 import { Loaded } from "../ui/states";
 
@@ -81,12 +81,10 @@ export function SnapshotComparison({ base, candidate }: { base: Source; candidat
                     <th>{t("Allocated by")}</th>
                     <th className="number">{t("Base")}</th>
                     <th className="number">{t("Candidate")}</th>
-                    <th className="number">
-                      <Term
-                        label="Δ"
-                        description={t("Candidate less base, each at its own allocated peak.")}
-                      />
-                    </th>
+                    <TermHeader
+                      label="Δ"
+                      description={t("Candidate less base, each at its own allocated peak.")}
+                    />
                   </tr>
                 </thead>
                 <tbody>

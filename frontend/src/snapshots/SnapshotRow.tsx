@@ -1,5 +1,5 @@
 import { Link } from "react-router";
-import type { Side, Snapshot } from "../api/types";
+import type { Snapshot } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";
@@ -8,30 +8,15 @@ import { count, dateTime, MISSING, size } from "../lib/format";
 import { snapshotPath } from "../lib/url";
 import { chooseDevice } from "../replay/address";
 import { AnalysisProgress } from "../run/AnalysisProgress";
+import { type Tick, TickCell } from "../ui/ticking";
 import { RunLink } from "./RunLink";
 
-export function SnapshotRow({
-  snapshot,
-  side,
-  onTick,
-}: {
-  snapshot: Snapshot;
-  side: Side | undefined;
-  onTick: () => void;
-}) {
+export function SnapshotRow({ snapshot, side, onTick }: Tick & { snapshot: Snapshot }) {
   const { id, name, status, devices } = snapshot;
   const busiest = chooseDevice(devices);
   return (
     <tr className={side && "ticked"}>
-      <td className="tick">
-        <input
-          type="checkbox"
-          aria-label={t("Select {name}", { name })}
-          checked={Boolean(side)}
-          disabled={status !== "ready"}
-          onChange={onTick}
-        />
-      </td>
+      <TickCell item={snapshot} side={side} onTick={onTick} />
       <td>
         <div className="row wrap">
           <Link className="run-name" to={snapshotPath(id)}>

@@ -6,11 +6,12 @@ import { t } from "../i18n";
 import { snapshotComparePath } from "../lib/url";
 import { MEMORY_TERMS } from "../replay/terms";
 import { useTitle } from "../shell/useTitle";
-import { Term } from "../ui/figures";
+import { TermHeader } from "../ui/figures";
 import { Icon } from "../ui/Icon";
 import { Pager, usePaging } from "../ui/Pager";
 import { PairSelection } from "../ui/PairSelection";
 import { Loaded } from "../ui/states";
+import { TickHeader } from "../ui/ticking";
 import { useTickedPair } from "../ui/useTickedPair";
 import { HowToRecord } from "./HowToRecord";
 import { SnapshotRow } from "./SnapshotRow";
@@ -38,9 +39,7 @@ export function SnapshotsPage() {
               <table className="list" aria-label={t("Snapshots")}>
                 <thead>
                   <tr>
-                    <th className="tick">
-                      <span className="visually-hidden">{t("Selected")}</span>
-                    </th>
+                    <TickHeader />
                     <th>{t("Name")}</th>
                     <th>{t("Attached to")}</th>
                     <th>{t("Device")}</th>
@@ -49,9 +48,7 @@ export function SnapshotsPage() {
                       MEMORY_TERMS.peakAllocated,
                       MEMORY_TERMS.peakReserved,
                     ].map((term) => (
-                      <th key={term.label} className="number">
-                        <Term {...term} />
-                      </th>
+                      <TermHeader key={term.label} {...term} />
                     ))}
                     <th className="number">{t("Uploaded")}</th>
                   </tr>

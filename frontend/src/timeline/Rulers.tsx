@@ -1,7 +1,7 @@
 import type { Outline } from "../api/timelines";
 import { t } from "../i18n";
 import { duration } from "../lib/format";
-import { lengthOf, type Range, ticks } from "./range";
+import { lengthOf, type Range, stepsIn, ticks } from "./range";
 
 const MOST_TICKS = 8;
 const MOST_STEPS = 12;
@@ -33,12 +33,7 @@ export function TimeRuler({ range }: { range: Range }) {
 
 /** `range` is in the trace's own time. */
 export function StepRuler({ outline, range }: { outline: Outline; range: Range }) {
-  const begun = outline.steps.findLastIndex(({ start_us }) => start_us <= range.from);
-  const steps = outline.steps
-    .slice(Math.max(begun, 0))
-    .filter(
-      ({ id, start_us, end_us }) => id !== null && start_us < range.to && end_us > range.from,
-    );
+  const steps = stepsIn(outline, range);
   const every = Math.ceil(steps.length / MOST_STEPS);
   const room = (index: number) =>
     (steps[index + every]?.start_us ?? range.to) - Math.max(steps[index]!.start_us, range.from);

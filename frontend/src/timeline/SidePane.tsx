@@ -1,10 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import { type PointerEvent, useEffect, useEffectEvent, useRef, useState } from "react";
-import { type Outline, type Place, windowQuery } from "../api/timelines";
+import { type Outline, type Places, windowQuery } from "../api/timelines";
 import type { Side } from "../api/types";
 import type { Subject } from "../api/views";
 import { t } from "../i18n";
 import { useUrl } from "../lib/url";
+import { useSize } from "../lib/useSize";
 import { selecting } from "../selection/address";
 import { useTheme } from "../shell/theme";
 import { Failure } from "../ui/states";
@@ -14,7 +15,6 @@ import { LANE_HEIGHT, lanesNear, layOut, scrolled } from "./layout";
 import { windowAround } from "./range";
 import { TrackLabels } from "./TrackLabels";
 import { useGestures } from "./useGestures";
-import { useSize } from "./useSize";
 import type { ViewportControl } from "./useViewport";
 
 /** This matches timeline.css. */
@@ -25,7 +25,7 @@ interface SidePaneProps {
   side: Side;
   outline: Outline;
   viewport: ViewportControl;
-  place: Place | null | undefined;
+  places: Places | undefined;
   /** The selection is being looked up, and may move the viewport. */
   waiting: boolean;
   fullMemory: number;
@@ -33,7 +33,9 @@ interface SidePaneProps {
 
 /** One run's tracks. The canvas stays put while their labels scroll, and draws what they show. */
 export function SidePane(props: SidePaneProps) {
-  const { subject, side, outline, viewport, place, waiting, fullMemory } = props;
+  const { subject, side, outline, viewport, places, waiting, fullMemory } = props;
+  // The row that the server found, since the address may name one that these steps lack.
+  const [place, node] = [places?.[side], places?.node_id ?? undefined];
   const url = useUrl();
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -49,7 +51,7 @@ export function SidePane(props: SidePaneProps) {
   const range = { from: viewport.range.from + anchor, to: viewport.range.to + anchor };
   const lane = lanesNear(resting, scrollTop, height);
   const blocks = useQuery({
-    ...windowQuery(subject, { side, lane, node: url.text("node"), ...windowAround(range, width) }),
+    ...windowQuery(subject, { side, lane, node, ...windowAround(range, width) }),
     enabled: width > 0 && !waiting,
   });
   const scene: Scene = {

@@ -1,22 +1,21 @@
 import { useQuery } from "@tanstack/react-query";
 import type { KeyboardEvent } from "react";
-import { type RankChoice, runFileUrl } from "../api/runs";
+import { type RankChoice } from "../api/runs";
 import { outlineQuery, type Places, placesQuery } from "../api/timelines";
 import type { Side } from "../api/types";
-import { type Subject, treeSearchQuery } from "../api/views";
-import { SideLabel } from "../details/parts";
+import { type Subject } from "../api/views";
 import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";
-import { useUrl } from "../lib/url";
+import { DEFAULT_VIEWPORT, useUrl } from "../lib/url";
 import { selecting, useSelection } from "../selection/address";
-import { TreeSearch } from "../tree/TreeSearch";
-import { NumberSelect } from "../ui/fields";
+import { TreeSearch, useMatches } from "../tree/TreeSearch";
 import { IconButton } from "../ui/Icon";
-import { Loaded } from "../ui/states";
+import { Failure, Loaded } from "../ui/states";
 import { lengthOf, panned, zoomed } from "./range";
-import { StepRuler, TimeRuler } from "./Rulers";
+import { TimeRuler } from "./Rulers";
+import { SideHeader } from "./SideHeader";
 import { SidePane } from "./SidePane";
-import { DEFAULT_VIEWPORT, type Outlines, stepOf, useViewport } from "./useViewport";
+import { type Outlines, useViewport } from "./useViewport";
 
 const PAN_SHARE = 0.15;
 const ZOOM_FACTOR = 1.5;
@@ -66,7 +65,7 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
   });
   const places = found.data;
   const viewport = useViewport(outlines, places);
-  const matches = useQuery(treeSearchQuery(subject, url.text("search")?.trim() ?? ""));
+  const matches = useMatches(subject);
 
   const fullMemory = Math.max(...SIDES.map((side) => outlines[side]?.peak_allocated_bytes ?? 0));
 
@@ -103,7 +102,6 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
       <div className="toolbar">
         <TreeSearch
           subject={subject}
-          matches={matches}
           selected={selection.node}
           onSelect={(node) => url.replace({ ...DEFAULT_VIEWPORT, ...selecting(node) })}
         />
@@ -147,11 +145,11 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
           </label>
         )}
       </div>
+      <Failure error={matches.error} />
       <TimeRuler range={viewport.range} />
       {SIDES.map((side) => {
-        const [outline, anchor] = [outlines[side], viewport.anchors[side]!];
+        const outline = outlines[side];
         if (!outline) return null;
-        const { from, to } = viewport.range;
         return (
           <div
             key={side}
@@ -159,39 +157,10 @@ function Timelines({ subject, ranks, outlines }: TimelineViewProps & { outlines:
             role="region"
             aria-label={paired ? SIDE_LABELS[side] : t("Timeline")}
           >
-            <header className="ruler">
-              <span className="row">{paired && <SideLabel side={side} />}</span>
-              <StepRuler outline={outline} range={{ from: from + anchor, to: to + anchor }} />
-              <span className="row side-actions">
-                {outline.left_out > 0 && (
-                  <span
-                    className="badge"
-                    data-tip={t("They nest too deeply, or there are too many threads or streams.")}
-                  >
-                    {t("{events, number} not drawn", { events: outline.left_out })}
-                  </span>
-                )}
-                <NumberSelect
-                  label={t("Step")}
-                  owner={SIDE_LABELS[side]}
-                  options={outline.steps.flatMap(({ id }) => id ?? [])}
-                  value={stepOf(outline, url.number(`${side}_step`)).id}
-                  onChange={(step) =>
-                    viewport.jump({
-                      ...DEFAULT_VIEWPORT,
-                      ...selecting(selection.node ?? null),
-                      [`${side}_step`]: step,
-                    })
-                  }
-                />
-                <a href={runFileUrl(ranks[side]!.id)} download>
-                  {t("Download the trace")}
-                </a>
-              </span>
-            </header>
+            <SideHeader {...{ side, paired, outline, viewport }} runId={ranks[side]!.id} />
             <SidePane
               {...{ subject, side, outline, viewport, fullMemory }}
-              place={places?.[side]}
+              places={places}
               waiting={found.isLoading}
             />
           </div>

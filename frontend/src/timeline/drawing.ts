@@ -4,7 +4,7 @@ import { shortOp } from "../lib/names";
 import { toneOf } from "../lib/tone";
 import type { Theme } from "../shell/theme";
 import { LANE_HEIGHT, type Layout, MEMORY_HEIGHT } from "./layout";
-import { lengthOf, type Range } from "./range";
+import { lengthOf, type Range, stepsIn } from "./range";
 
 export interface Scene {
   outline: Outline;
@@ -85,14 +85,8 @@ export function draw(canvas: HTMLCanvasElement, scene: Scene) {
 }
 
 /** None when they would be too close to read. */
-export function stepsInSight({
-  outline,
-  range,
-  width,
-}: Pick<Scene, "outline" | "range" | "width">) {
-  const steps = outline.steps.filter(
-    ({ id, start_us, end_us }) => id !== null && end_us > range.from && start_us < range.to,
-  );
+function stepsInSight({ outline, range, width }: Scene) {
+  const steps = stepsIn(outline, range);
   return steps.length * 8 > width ? [] : steps;
 }
 

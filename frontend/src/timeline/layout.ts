@@ -7,7 +7,7 @@ const TRACK_GAP = 3;
 // The device comes first, since threads end in a long tail of sparse, deep lanes.
 const ORDER: Track["kind"][] = ["stream", "communication"];
 
-export interface PlacedTrack {
+interface PlacedTrack {
   track: Track;
   top: number;
   folded: boolean;

@@ -1,3 +1,6 @@
+import type { Outline } from "../api/timelines";
+import { roundTicks } from "../lib/ticks";
+
 /** The stretch of time on screen, in microseconds from where the two sides are aligned. */
 export interface Range {
   from: number;
@@ -40,15 +43,16 @@ export function windowAround(range: Range, pixels: number) {
 
 /** Round times for a ruler, labelled finely enough to tell them apart. */
 export function ticks(range: Range, most: number): { at: number; label: string }[] {
-  const rough = lengthOf(range) / most;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const gap = power * ([1, 2, 5].find((step) => step * power >= rough) ?? 10);
+  const { gap, values } = roundTicks(range.from, range.to, lengthOf(range) / most);
   const farthest = Math.max(Math.abs(range.from), Math.abs(range.to));
   const [unit, name] = farthest >= 2e6 ? [1e6, "s"] : farthest >= 2e3 ? [1e3, "ms"] : [1, "µs"];
   const decimals = Math.max(0, -Math.floor(Math.log10(gap / unit) + 1e-9));
-  const first = Math.ceil(range.from / gap);
-  return Array.from({ length: Math.floor(range.to / gap) - first + 1 }, (_, index) => {
-    const at = (first + index) * gap;
-    return { at, label: at ? `${(at / unit).toFixed(decimals).replace("-", "−")} ${name}` : "0" };
-  });
+  return values.map((at) => ({
+    at,
+    label: at ? `${(at / unit).toFixed(decimals).replace("-", "−")} ${name}` : "0",
+  }));
 }
+
+/** The numbered steps in sight. `range` is in the trace's own time. */
+export const stepsIn = ({ steps }: Outline, { from, to }: Range) =>
+  steps.filter(({ id, start_us, end_us }) => id !== null && start_us < to && end_us > from);

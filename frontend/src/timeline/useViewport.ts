@@ -6,7 +6,7 @@ import { SIDES } from "../lib/terms";
 import { type Changes, useUrl } from "../lib/url";
 import { lengthOf, padded, type Range } from "./range";
 
-export interface Viewport {
+interface Viewport {
   range: Range;
   /** The instant of each trace that is drawn at time 0. */
   anchors: Partial<Record<Side, number>>;
@@ -15,12 +15,6 @@ export type Outlines = Partial<Record<Side, Outline>>;
 
 const REST_MS = 200;
 const CONTEXT_SHARE = 0.25;
-export const DEFAULT_VIEWPORT: Changes = {
-  from: null,
-  to: null,
-  base_at: null,
-  candidate_at: null,
-};
 
 export const stepOf = ({ steps }: Outline, asked: number | undefined) =>
   steps.find(({ id }) => id === asked) ?? steps.find(({ chosen }) => chosen) ?? steps[0]!;

@@ -6,8 +6,8 @@ import { ROLES } from "../auth/roles";
 import { t } from "../i18n";
 import { Dialog } from "../ui/Dialog";
 import { Field, onSubmitted } from "../ui/fields";
+import { FormEnd } from "../ui/FormEnd";
 import { IconButton } from "../ui/Icon";
-import { Failure } from "../ui/states";
 
 export function NewTokenDialog({ onClose }: { onClose: () => void }) {
   const [role, setRole] = useState<Role>("read");
@@ -55,15 +55,7 @@ export function NewTokenDialog({ onClose }: { onClose: () => void }) {
             </select>
           </label>
           <p className="hint">{ROLES[role]}</p>
-          <Failure error={create.error} />
-          <footer>
-            <button type="button" onClick={onClose}>
-              {t("Cancel")}
-            </button>
-            <button className="primary" disabled={create.isPending}>
-              {t("Create token")}
-            </button>
-          </footer>
+          <FormEnd label={t("Create token")} request={create} onCancel={onClose} />
         </form>
       )}
     </Dialog>

@@ -147,13 +147,7 @@ export function TreeGrid({
               onClick={() => onSelect(row.id)}
               onDoubleClick={toggle}
             >
-              <NameCell
-                row={row}
-                depth={depth}
-                expanded={expanded}
-                onToggle={toggle}
-                keyboardHandled
-              >
+              <NameCell row={row} depth={depth} expanded={expanded} onToggle={toggle}>
                 {row.wrapper && (
                   <span className="badge" data-tip={WRAPPER_TIP}>
                     {t("wrapper")}

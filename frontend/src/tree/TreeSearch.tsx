@@ -1,4 +1,4 @@
-import { useQueryClient, type UseQueryResult } from "@tanstack/react-query";
+import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { type Subject, treeSearchQuery } from "../api/views";
 import { t } from "../i18n";
 import { count } from "../lib/format";
@@ -6,17 +6,20 @@ import { useUrl } from "../lib/url";
 import { SearchBox } from "../ui/fields";
 import { IconButton } from "../ui/Icon";
 
+/** The rows that the address's search finds. */
+export const useMatches = (subject: Subject) =>
+  useQuery(treeSearchQuery(subject, useUrl().text("search")?.trim() ?? ""));
+
 interface TreeSearchProps {
   subject: Subject;
-  matches: UseQueryResult<{ items: { id: string }[]; total: number }>;
   selected: string | undefined;
   onSelect: (id: string) => void;
 }
 
-export function TreeSearch({ subject, matches, selected, onSelect }: TreeSearchProps) {
+export function TreeSearch({ subject, selected, onSelect }: TreeSearchProps) {
   const url = useUrl();
   const client = useQueryClient();
-  const { items = [], total } = matches.data ?? {};
+  const { items = [], total } = useMatches(subject).data ?? {};
   const position = items.findIndex(({ id }) => id === selected);
 
   async function search(text: string) {

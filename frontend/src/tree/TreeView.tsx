@@ -1,14 +1,13 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { type Subject, TREE_ROOT, treePageQuery, treeSearchQuery } from "../api/views";
+import { type Subject, TREE_ROOT, treePageQuery } from "../api/views";
 import { MetricChooser } from "../grid/MetricChooser";
 import { barsFor, recordedMetrics, useChosenMetrics } from "../grid/metrics";
 import { useSorting } from "../grid/sorting";
 import { t } from "../i18n";
-import { useUrl } from "../lib/url";
 import { useSelection } from "../selection/address";
 import { Empty, Failure, Loaded } from "../ui/states";
 import { TreeGrid } from "./TreeGrid";
-import { TreeSearch } from "./TreeSearch";
+import { TreeSearch, useMatches } from "./TreeSearch";
 import { useTree } from "./useTree";
 
 const PAIRED_METRICS = ["wall_us", "device_us", "host_us", "calls", "allocated_bytes"];
@@ -20,7 +19,6 @@ export function TreeView({ subject }: { subject: Subject }) {
 }
 
 function SubjectTree({ subject }: { subject: Subject }) {
-  const url = useUrl();
   const { node: selected, select } = useSelection();
   const [sorting, onSort] = useSorting();
   const top = useQuery({
@@ -28,7 +26,7 @@ function SubjectTree({ subject }: { subject: Subject }) {
     placeholderData: keepPreviousData,
   });
   const tree = useTree(subject, sorting, selected);
-  const matches = useQuery(treeSearchQuery(subject, url.text("search")?.trim() ?? ""));
+  const matches = useMatches(subject);
 
   const paired = subject.kind === "comparison";
   const available = top.data
@@ -43,7 +41,7 @@ function SubjectTree({ subject }: { subject: Subject }) {
   return (
     <section className="card workspace">
       <div className="toolbar">
-        <TreeSearch subject={subject} matches={matches} selected={selected} onSelect={select} />
+        <TreeSearch subject={subject} selected={selected} onSelect={select} />
         <span className="grow" />
         <label className="option">
           <input

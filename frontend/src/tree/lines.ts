@@ -35,7 +35,7 @@ export function flatten(levels: Map<string, Level>, root: string): Line[] {
   return flat;
 }
 
-export type KeyAction = { select: string } | { toggle: string };
+type KeyAction = { select: string } | { toggle: string };
 
 /** What a key does, following the usual pattern for trees. */
 export function actionFor(

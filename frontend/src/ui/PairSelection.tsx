@@ -1,7 +1,7 @@
-import { Link } from "react-router";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { IconButton } from "./Icon";
+import { CompareButton } from "./ticking";
 
 const TICK_ANOTHER = { snapshot: t("Tick another snapshot"), suite: t("Tick another suite") };
 
@@ -36,15 +36,7 @@ export function PairSelection<Item extends { id: number; name: string }>({
         {candidate?.name ?? <span className="hint">{TICK_ANOTHER[noun]}</span>}
       </span>
       <button onClick={() => onChange([])}>{t("Clear")}</button>
-      {candidate ? (
-        <Link className="button primary" to={pathOf(base.id, candidate.id)}>
-          {t("Compare")}
-        </Link>
-      ) : (
-        <button className="primary" disabled>
-          {t("Compare")}
-        </button>
-      )}
+      <CompareButton to={candidate && pathOf(base.id, candidate.id)} />
     </section>
   );
 }

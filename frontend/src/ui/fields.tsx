@@ -27,14 +27,12 @@ interface NumberSelectProps {
   options: number[];
   value: number | null | undefined;
   onChange: (value: number) => void;
-  /** Words an option. Steps need none. */
-  name?: (option: number) => string;
 }
 
 /** Shown only when there is a choice to make. */
-export function NumberSelect({ label, owner, options, value, onChange, name }: NumberSelectProps) {
+export function NumberSelect({ label, owner, options, value, onChange }: NumberSelectProps) {
   if (options.length < 2) return null;
-  const usualName = (option: number) =>
+  const nameOf = (option: number) =>
     label === t("Step") ? t("Step {step}", { step: String(option) }) : `${label} ${option}`;
   return (
     <select
@@ -44,7 +42,7 @@ export function NumberSelect({ label, owner, options, value, onChange, name }: N
     >
       {options.map((option) => (
         <option key={option} value={option}>
-          {(name ?? usualName)(option)}
+          {nameOf(option)}
         </option>
       ))}
     </select>

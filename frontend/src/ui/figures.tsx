@@ -15,6 +15,15 @@ export function Term({ label, description }: Definition) {
   );
 }
 
+/** The header of a column of figures. */
+export function TermHeader(term: Definition) {
+  return (
+    <th className="number">
+      <Term {...term} />
+    </th>
+  );
+}
+
 export function Stat({
   term,
   detail,

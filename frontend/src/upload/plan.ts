@@ -5,7 +5,7 @@ export interface Located {
   path: string;
 }
 
-export interface Plan<T> {
+interface Plan<T> {
   runs: T[][];
   snapshots: T[];
   /** The runs look like ranks of one run, which only the user can confirm. */

@@ -8,7 +8,7 @@ import { JobProgress } from "../jobs/JobProgress";
 import { percent, size } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { eventName, MEMORY_TERMS as TERMS } from "../replay/terms";
-import { Delta, Term } from "../ui/figures";
+import { Delta, TermHeader } from "../ui/figures";
 
 const UNCONFIRMED = t(
   "The model's rule for this setting has not been checked against a real snapshot from this vendor.",
@@ -27,18 +27,10 @@ export function PredictionTable({ predictions, device, chosen }: PredictionTable
       <thead>
         <tr>
           <th>{t("Settings")}</th>
-          <th className="number">
-            <Term {...TERMS.predicted} />
-          </th>
-          <th className="number">
-            <Term {...TERMS.againstRecorded} />
-          </th>
-          <th className="number">
-            <Term {...TERMS.modelError} />
-          </th>
-          <th className="number">
-            <Term {...TERMS.firstOom} />
-          </th>
+          <TermHeader {...TERMS.predicted} />
+          <TermHeader {...TERMS.againstRecorded} />
+          <TermHeader {...TERMS.modelError} />
+          <TermHeader {...TERMS.firstOom} />
           <th className="number">{t("Job")}</th>
         </tr>
       </thead>

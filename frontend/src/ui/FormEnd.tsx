@@ -1,16 +1,14 @@
 import { t } from "../i18n";
-import { Failure } from "../ui/states";
+import { Failure } from "./states";
 
-/** The refusal and the buttons of a form that starts a suite. */
-export function FormEnd({
-  label,
-  request,
-  onCancel,
-}: {
+interface FormEndProps {
   label: string;
-  request: { error: Error | null; isPending: boolean };
+  request: { error: Error | null; isPending?: boolean };
   onCancel: () => void;
-}) {
+}
+
+/** The refusal and the buttons of a form in a dialog. */
+export function FormEnd({ label, request, onCancel }: FormEndProps) {
   return (
     <>
       <Failure error={request.error} />
