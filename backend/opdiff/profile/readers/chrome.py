@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from opdiff.profile.columns import NONE, Interner, Ints, Table, find, find_rows, full, ints, pick
-from opdiff.profile.model import MemorySamples, OpKind, Ops, Recording, Spans
+from opdiff.profile.model import Inputs, MemorySamples, OpKind, Ops, Recording, Spans
 from opdiff.profile.readers import arguments, timestamps
 from opdiff.profile.readers.json_depth import is_nested_over
 from opdiff.profile.readers.json_events import Args, Event
@@ -101,8 +101,10 @@ class ChromeTrace:
         self.thread_names: dict[tuple[str, str], str] = {}
         self._parts: dict[str, list[Any]] = defaultdict(list)
         self._flow_ids: Interner[str] = Interner()
-        self._row_ids = _Memo(lambda row: self.rows[str(row[0]), str(row[1])])
-        self._inputs = _Memo(self._intern_inputs)
+        # Nothing here may refer back to `self`: a cycle would keep every column alive.
+        rows = self.rows
+        self._row_ids = _Memo(lambda row: rows[str(row[0]), str(row[1])])
+        self._inputs = _Memo(lambda text: recording.inputs[_parse_inputs(text)])
         self._stacks = _Memo(lambda text: arguments.add_stack(text, recording.stacks))
 
     def table(self, kind: type[T], *groups: str) -> T:
@@ -114,8 +116,13 @@ class ChromeTrace:
     def add(self, events: list[Event]) -> None:
         self.event_count += len(events)
         groups: dict[str | None, list[Event]] = defaultdict(list)
-        for event in events:
-            groups[_group_of(event.ph, event.cat)].append(event)
+        members_of: dict[str, dict[str, list[Event]]] = defaultdict(dict)
+        for event in events:  # the one loop over every event, so it calls nothing that it need not
+            try:
+                members_of[event.ph][event.cat].append(event)
+            except KeyError:
+                members_of[event.ph][event.cat] = groups[_group_of(event.ph, event.cat)]
+                members_of[event.ph][event.cat].append(event)
         for group, members in groups.items():
             if group == "label":
                 self._add_labels(members)
@@ -147,7 +154,7 @@ class ChromeTrace:
         if group == "instant":
             return self._memory([event for event in events if event.name == "[memory]"])
         if ":" in group:
-            return FlowEnds(self._flow_ids.ids(str(e.id) for e in events), *self._places(events))
+            return FlowEnds(self._flow_ids.ids([str(e.id) for e in events]), *self._places(events))
         thread, start = self._places(events)
         end = start + timestamps.from_durations(np.array([event.dur for event in events]))
         spans = (thread, start, end, self.recording.strings.ids([event.name for event in events]))
@@ -177,7 +184,11 @@ class ChromeTrace:
         )
 
     def _places(self, events: list[Event]) -> tuple[Ints, Ints]:
-        thread = self._row_ids.ids([(event.pid, event.tid) for event in events])
+        pids, tids = [event.pid for event in events], [event.tid for event in events]
+        if events and pids.count(pids[0]) == tids.count(tids[0]) == len(events):
+            thread = full(len(events), self._row_ids[pids[0], tids[0]])
+        else:
+            thread = self._row_ids.ids(zip(pids, tids, strict=True))
         return thread, timestamps.parse_many([event.ts for event in events])
 
     def _ops(self, spans: tuple[Ints, Ints, Ints, Ints], args: list[Args], kind: OpKind) -> RawOps:
@@ -192,9 +203,6 @@ class ChromeTrace:
             sequence=_ints([arg.sequence for arg in args]),
             forward_thread=_ints([arg.forward_thread for arg in args]),
         )
-
-    def _intern_inputs(self, text: bytes) -> int:
-        return self.recording.inputs[arguments.parse_inputs(*map(_json, text.split(b"\0")[:4]))]
 
     def _collective(self, args: Args, name: str = "") -> int:
         elements = max(args.elements_in, args.elements_out) if args.collective else args.count
@@ -247,6 +255,10 @@ def _ints(values: list[int]) -> Ints:
         return np.array(values, np.int64)
     except OverflowError:
         return ints(value if abs(value) < 1 << 63 else NONE for value in values)
+
+
+def _parse_inputs(text: bytes) -> Inputs:
+    return arguments.parse_inputs(*map(_json, text.split(b"\0")[:4]))
 
 
 def _json(text: bytes) -> Any:
