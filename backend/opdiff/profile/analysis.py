@@ -18,7 +18,7 @@ from opdiff.profile.columns import (
     pick,
 )
 from opdiff.profile.frames import Frames
-from opdiff.profile.model import HostTime, Markers, OpKind, Ops, Origin, Profile, Recording
+from opdiff.profile.model import HostTime, Markers, OpKind, Ops, Origin, Profile, Recording, Spans
 from opdiff.profile.nesting import Forest, nest
 from opdiff.profile.sanitize import sanitize
 
@@ -45,9 +45,11 @@ def analyse(recording: Recording) -> Profile:
         )
     sanitize(recording)
     strings = list(recording.strings)
-    markers, ops = _split_markers(recording, strings)
-    ops, forest = _build_tree(ops, recording)
-    frames = Frames(recording.frames, strings, recording.stacks)
+    # Each table takes the place of the one it was made from, so that only one is in memory.
+    markers, recording.ops = _split_markers(recording, strings)
+    recording.ops, forest = _build_tree(recording.ops, recording)
+    ops, frames = recording.ops, Frames(recording.frames, strings, recording.stacks)
+    recording.frames = Spans.of()
     _attach_frames(ops, frames, strings)
     ops.step = steps_at(markers, ops.start)
     _attribute(recording, ops, forest, markers)

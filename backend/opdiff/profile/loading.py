@@ -1,5 +1,6 @@
 """Read a path into profiles."""
 
+import ctypes
 import gc
 import tempfile
 from collections.abc import Iterator
@@ -55,6 +56,7 @@ def read_rank(source: Source, limits: Limits, progress: Progress | None = None) 
                 recording = read_ascend_db(source.path, source.sidecars, limits)
             else:
                 recording = _read_trace(source, limits, progress)
+            _release_freed_memory()
             profile = analyse(recording)
     except InputError as error:
         raise type(error)(f"{source.name}: {error}") from error
@@ -82,6 +84,12 @@ def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Re
     else:
         read_kineto(trace, stream.header)
     return recording
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps the many small blocks that reading freed, and no large column fits into them."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 @contextmanager
