@@ -75,13 +75,15 @@ class Projects:
                 for key in ("name", "git_commit", "created_at", "step_us", "peak_allocated_bytes")
             ),
             sa.null().label("previous_run_id"),
-        ).where(runs.c.project == self.get(name).name, runs.c.status == "ready")
+        ).where(runs.c.project == storable(name), runs.c.status == "ready")
         if git_branch is not None:
             query = query.where(runs.c.git_branch == storable(git_branch))
         with self._database.read() as connection:
             page = page_of(
                 connection, query.order_by(runs.c.id.desc()), TrendPoint, offset, limit + 1
             )
+        if not page.total:
+            self.get(name)  # tells an unknown project from one without ready runs
         for point, previous in zip(page.items, page.items[1:], strict=False):
             point.previous_run_id = previous.run_id
         return Page(items=page.items[:limit], total=page.total, offset=offset, limit=limit)

@@ -69,6 +69,7 @@ runs = _numbered(
     sa.Column("peak_allocated_bytes", sa.BigInteger),
     sa.Column("detected", sa.JSON(none_as_null=True)),
     _required("search_text", sa.Text),
+    sa.Index("ix_runs_project_status", "project", "status"),
 )
 
 baselines = sa.Table(
