@@ -91,7 +91,8 @@ def test_a_late_cause_leads_to_its_bar_and_back(page, comparison):
     page.get_by_role("button", name=re.compile("Show all")).click()
     page.reload()
     cause = page.get_by_role("listitem").filter(has=page.get_by_title("op_0", exact=True))
-    cause.get_by_role("link", name="Show in flame graph").click()
+    # By key, since rows above it still grow as their test buttons arrive.
+    cause.get_by_role("link", name="Show in flame graph").press("Enter")
     expect(selected(page)).to_have_accessible_name(re.compile("^op_0"))
 
     page.goto(page.url.replace("causes=all&", ""))

@@ -40,8 +40,8 @@ def test_sign_in_upload_and_sign_out(page, server, traces, faults):
 
     page.get_by_label("Upload files").set_input_files(traces[0])
     expect(page.get_by_role("table", name="Jobs")).to_contain_text("before.json")
-    page.get_by_role("link", name="Projects").click()
     expect(page.get_by_role("link", name="Open", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Projects").click()
 
     page.get_by_role("button", name="<b>ada</b>").click()
     page.get_by_role("button", name="Sign out").click()
