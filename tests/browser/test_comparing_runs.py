@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from builders import kernel, op, simulate, write_kineto
+from support.server import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +88,10 @@ def test_a_refused_option_can_be_reset(page, comparison, faults):
 def test_a_point_of_the_trend_compares_with_the_one_before(page, server, comparison):
     page.goto("/projects/model")
     # Plotly takes clicks on a layer above the points.
-    page.locator(".scatterlayer .point").nth(1).click(force=True, delay=100)
+    point = page.locator(".scatterlayer .point").nth(1)
+    # A click counts only once Plotly has finished drawing and knows what is under the pointer.
+    wait_for(lambda: point.hover(force=True) or page.locator(".hovertext").count())
+    point.click(force=True, delay=100)
     expect(page).to_have_url(server.url + comparison)
 
 

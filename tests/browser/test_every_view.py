@@ -102,4 +102,5 @@ def test_names_that_hold_html_stay_text_in_every_view(page, server, tmp_path):
         "/projects/marked",
     ):
         visit(page, path, "main :text('<b>x</b>')")
-        expect(page.locator("b:text-is('x'), main img, a[*|href*='.invalid']")).to_have_count(0)
+        made = page.locator("b:text-is('x'), main img, a[*|href^='//example']")
+        assert made.evaluate_all("found => found.map(element => element.outerHTML)") == []
