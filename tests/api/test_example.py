@@ -63,6 +63,14 @@ def test_both_sides_have_op_tests_from_a_cpu_and_one_newly_fails(server):
     assert output["worst"]
 
 
+def test_the_recorded_pair_is_a_second_example_with_its_own_baseline(server):
+    after, before = (
+        server.settled(r["id"]) for r in server.get("/runs", project="example")["items"]
+    )
+    assert (before["name"], after["name"]) == ("Example: before", "Example: after")
+    assert server.get(f"/compare/baseline/{after['id']}")["verdict"] == "slower"
+
+
 def test_a_directory_with_only_the_recorded_pair_gains_the_port_once(tmp_path):
     with Server(tmp_path / "data") as server:
         earlier = [server.send(DEMO / f"{name}.json.gz")["id"] for name in ("before", "after")]

@@ -148,14 +148,3 @@ def test_refused_and_aborted_uploads_leave_nothing(tmp_path):
         assert wait_for(lambda: not list(scratch.iterdir()))
         assert server.get("/runs")["total"] == 0
         assert "Traceback" not in server.log.read_text()
-
-
-def test_the_demo_is_loaded_once(tmp_path):
-    with Server(tmp_path / "data", "--demo") as server:
-        server.stop()
-        server.start()
-        runs = [
-            server.settled(run["id"]) for run in server.get("/runs", project="example")["items"]
-        ]
-        assert [run["name"] for run in runs] == ["Example: after", "Example: before"]
-        assert server.get(f"/compare/baseline/{runs[0]['id']}")["verdict"] == "slower"

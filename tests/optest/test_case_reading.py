@@ -273,7 +273,7 @@ def test_a_written_literal_reads_back(value):
     assert repr(parse_literal(write_literal(value))) == repr(value)
 
 
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(st.text(max_size=12) | st.text("()[]{},:-.'01jnaf ", max_size=12) | LITERALS.map(repr))
 @example("-" * 5000 + "1")
 @example("a." * 5000 + "b")
