@@ -68,8 +68,8 @@ def views(inputs: Inputs) -> Iterator[Result]:
         )  # the routes' first use
         server.rest()
         for view in ("tree", "timeline"):
-            first = [server.time_of(f"/runs/{run_id}/{view}") for run_id in (large, small)]
-            yield against(f"1 GB against 50 MB: opening the {view} for the first time", *first)
+            slow, quick = (server.time_of(f"/runs/{run_id}/{view}") for run_id in (large, small))
+            yield against(f"1 GB against 56 MB: opening the {view} at first", slow, quick, 3)
         on_small, on_large = (_view_requests(server, run_id) for run_id in (small, large))
         for kind in on_small:
             pairs = [
@@ -80,7 +80,7 @@ def views(inputs: Inputs) -> Iterator[Result]:
                 for two in zip(on_large[kind], on_small[kind], strict=True)
             ]
             slow, quick = max(pairs, key=lambda two: two[0] / two[1])
-            yield against(f"1 GB against 50 MB: {kind}", slow, quick, 3)
+            yield against(f"1 GB against 56 MB: {kind}", slow, quick, 3)
 
 
 def _clone_run(server: Server, until: int) -> None:
