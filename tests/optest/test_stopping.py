@@ -7,7 +7,7 @@ import pytest
 
 from support.server import Server, wait_for
 from support.suites import send_cases
-from support.team import descendants, is_running, job_processes, kill
+from support.team import descendants, is_running, job_processes, job_when, kill
 
 pytestmark = pytest.mark.xdist_group("stopping")
 
@@ -52,9 +52,15 @@ def test_a_hung_case_and_its_children_end_with_the_job(server, cases, stop):
     file = Path(server.env["STAND_IN_PIDS"])
     file.write_text("")
     job_id = send_cases(server, cases)["job_id"]
-    pids = [int(pid) for pid in wait_for(lambda: file.read_text().split())]
+    # Until this job has the CPU, a last attempt of the one before may still write its own pids.
+    job_when(server, job_id, state="running")
+
+    def both_running():
+        found = [int(pid) for pid in file.read_text().split()]
+        return list(map(is_running, found)) == [True, True] and found
+
+    pids = wait_for(both_running)
     try:
-        assert list(map(is_running, pids)) == [True, True]
         stop(server, job_id)
         wait_for(lambda: not any(map(is_running, pids)))
     finally:
