@@ -1,6 +1,7 @@
 """Values that parse, but that no profiler writes."""
 
 import json
+import subprocess
 import tarfile
 import zipfile
 
@@ -12,6 +13,7 @@ from opdiff.profile.loading import load_profile
 from opdiff.profile.model import Inputs
 from opdiff.profile.readers.ascend_common import collective_name
 from opdiff.profile.tensors import tensors
+from support.server import OPDIFF
 
 
 def load(folder, args, **header):
@@ -68,3 +70,16 @@ def test_a_tar_that_ends_inside_a_sparse_header_is_refused(tmp_path):
     (tmp_path / "run.tar").write_bytes(header)
     with pytest.raises(InputError, match="cannot be unpacked"):
         load_profile(tmp_path / "run.tar")
+
+
+def test_a_zip_that_asks_for_more_memory_than_there_is_is_refused(tmp_path):
+    path = tmp_path / "run.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_LZMA) as archive:
+        archive.writestr("trace.json", "[]")
+    packed = bytearray(path.read_bytes())
+    dictionary_size = packed.index(b"trace.json") + len("trace.json") + 5
+    packed[dictionary_size : dictionary_size + 4] = b"\xff" * 4
+    path.write_bytes(packed)
+    limited = ["sh", "-c", 'ulimit -v 3000000; exec "$@"', "sh", *OPDIFF, "summary", path]
+    done = subprocess.run(limited, capture_output=True, text=True, check=False)
+    assert (done.returncode, "cannot be unpacked (MemoryError)" in done.stderr) == (2, True)

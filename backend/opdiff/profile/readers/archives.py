@@ -38,6 +38,7 @@ _ARCHIVE_ERRORS: tuple[type[Exception], ...] = (
     OSError,
     OverflowError,
     IndexError,  # from `tarfile`, when a sparse header is cut short
+    MemoryError,  # unpacking goes piece by piece, unless a header asks for a huge dictionary
     *STREAM_ERRORS,
 )
 _LITTER = re.compile(
@@ -123,8 +124,9 @@ class Unpacker:
         except _ARCHIVE_ERRORS as error:
             if is_disk_full(error):
                 raise
+            cause = str(error)[:200] or type(error).__name__
             raise InputError(
-                f"The archive {file.name.name} cannot be unpacked ({str(error)[:200]}). It may be "
+                f"The archive {file.name.name} cannot be unpacked ({cause}). It may be "
                 "cut short or encrypted. Pack and copy it again."
             ) from error
         for member in inner:
