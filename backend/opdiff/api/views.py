@@ -21,10 +21,14 @@ Search = Annotated[
 ]
 
 
-def _shown(view: View, row: R) -> R:
+def _of_one_run(cell: Cell) -> Cell:
     """One run has only the `base` of each cell."""
+    return Cell(cell.base, None, None, None)
+
+
+def _shown(view: View, row: R) -> R:
     if view.single:
-        row.values = {key: Cell(cell.base, None, None, None) for key, cell in row.values.items()}
+        row.values = {key: _of_one_run(cell) for key, cell in row.values.items()}
     return row
 
 
@@ -100,7 +104,7 @@ def view_routes(subject: Subject) -> APIRouter:
         graph = flame_graph(view.comparison.tree, metric, width, zoom, reveal, search, budget)
         if view.single:
             for drawn in graph.nodes:
-                drawn.value = Cell(drawn.value.base, None, None, None)
+                drawn.value = _of_one_run(drawn.value)
         return graph
 
     @router.get("/tables/{table}", name=f"get_{subject.name}_table")

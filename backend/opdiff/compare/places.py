@@ -100,8 +100,8 @@ class PlaceFinder:
         call = events.index(event)
         if len(self._sides) > 1:
             others = self._events(1 - side, row, self._opposite(side, step))
-            partner = NONE if place.op_id is None else self._partner(side, place.op_id)
-            if partner != NONE and len(others) != len(events):
+            caller = place.op_id if len(others) != len(events) else None
+            if caller is not None and (partner := self._partner(side, caller)) != NONE:
                 found[1 - side] = self._op_place(1 - side, partner)
             elif call < len(others):
                 found[1 - side] = self._work_place(1 - side, int(others[call]))
@@ -179,14 +179,12 @@ class PlaceFinder:
         rows = self._tree.alignment.rows
         row = int(self._sides[side].row_of[self._sides[side].timeline.ops.node[op]])
         siblings = self._tree.children(rows[row].parent, RECORDED_ORDER).tolist()
-        paired = [rows[r] for r in siblings if r < len(rows) and rows[r].paired]
+        paired = [r for r in siblings if r < len(rows) and rows[r].paired]
         calls, tokens = [], []
         for index, scope in zip((side, 1 - side), scopes, strict=True):
             timeline = self._sides[index]
             ops = timeline.timeline.ops
-            wanted = np.zeros(len(timeline.row_of), bool)
-            wanted[[node for sibling in paired for node in sibling.nodes[index]]] = True
-            found = scope[wanted[ops.node[scope]]]
+            found = scope[timeline.is_node_of(paired)[ops.node[scope]]]
             calls.append(found[np.argsort(ops.start[found], kind="stable")])
             tokens.append(timeline.row_of[ops.node[calls[-1]]])
         own, others = (found[token == row] for found, token in zip(calls, tokens, strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 from opdiff.compare.grid import Cell
 from opdiff.compare.tree import WORK_KINDS, RowKind, Tree
 from opdiff.profile.categories import short_kernel_name
-from opdiff.profile.columns import NONE, Interner, Ints, group, ints
+from opdiff.profile.columns import NONE, Flags, Interner, Ints, group, ints
 from opdiff.profile.lanes import Blocks, Lane, Lanes, TrackKind, column_edges, visible_curve
 from opdiff.profile.timeline import CallEvents, Events, OpEvents, Timeline, WorkEvents
 
@@ -153,9 +153,14 @@ class SideTimeline:
 
     def ops_of(self, row: int) -> Ints:
         """The calls that a row of ops stands for."""
+        return np.flatnonzero(self.is_node_of([row])[self.timeline.ops.node])
+
+    def is_node_of(self, rows: list[int]) -> Flags:
+        """For each node of this side, whether one of these rows stands for it."""
+        aligned = self.tree.alignment.rows
         wanted = np.zeros(len(self.row_of), bool)
-        wanted[self.tree.alignment.rows[row].nodes[self.side]] = True
-        return np.flatnonzero(wanted[self.timeline.ops.node])
+        wanted[[node for row in rows for node in aligned[row].nodes[self.side]]] = True
+        return wanted
 
     def work_of(self, row: int) -> Ints:
         """The device events of a row of kernels, or those that a bucket holds."""

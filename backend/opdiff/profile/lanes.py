@@ -125,16 +125,13 @@ def column_edges(start: int, end: int, columns: int) -> Ints:
 
 
 def visible_curve(curve: Curve, edges: Ints) -> Curve:
-    """Each column's highest level and then its last, from the sample before the first edge."""
+    """Each column's highest allocation and then its last, from the sample before the first edge."""
     cuts = np.searchsorted(curve.time, edges)
     bounds = distinct(np.append(cuts, max(cuts[0] - 1, 0)))
     low, last = bounds[:-1], bounds[1:] - 1
     if not len(low):
         return curve.take(slice(0))
-
-    def levels(column: Ints) -> Ints:
-        highest = np.maximum.reduceat(column[: bounds[-1]], low)
-        return np.stack([highest, column[last]], axis=1).ravel()
-
+    highest = np.maximum.reduceat(curve.allocated[: bounds[-1]], low)
+    levels = np.stack([highest, curve.allocated[last]], axis=1).ravel()
     times = np.stack([curve.time[low], curve.time[last]], axis=1).ravel()
-    return Curve(times, levels(curve.allocated), levels(curve.reserved))
+    return Curve.of(time=times, allocated=levels)
