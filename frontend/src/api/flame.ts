@@ -1,12 +1,9 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, unwrap } from "./client";
 import { ANALYSED } from "./runs";
-import type { components } from "./schema";
 import type { QueryOf } from "./types";
 import { params, type Subject } from "./views";
 
-export type FlameGraph = components["schemas"]["FlameGraph"];
-export type FlameNode = components["schemas"]["FlameNode"];
 export type FlameChoice = Pick<
   QueryOf<"get_run_flame">,
   "metric" | "width" | "zoom" | "node" | "search"

@@ -1,18 +1,8 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { api, ApiError, unwrap } from "./client";
 import { ANALYSED, POLL_MS } from "./runs";
-import type { components } from "./schema";
 import type { QueryOf, Side } from "./types";
 import { params, type Subject } from "./views";
-
-type Schemas = components["schemas"];
-export type Outline = Schemas["TimelineOutline"];
-export type Track = Schemas["TimelineTrack"];
-export type TimelineWindow = Schemas["TimelineWindow"];
-export type LaneBlocks = Schemas["LaneBlocks"];
-export type BlockLabel = Schemas["BlockLabel"];
-export type Places = Schemas["Places"];
-export type Place = Schemas["Place"];
 
 /** The server answers 409 while it makes the timeline of a run that an older version stored. */
 const UNTIL_MADE = {

@@ -4,7 +4,7 @@ import { CallsView } from "../calls/CallsView";
 import { CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
-import { SIDE_LABELS, SIDES } from "../lib/terms";
+import { SIDE_LABELS, SIDES, stepName } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 import { NumberSelect } from "../ui/fields";
@@ -39,6 +39,7 @@ export function CompareCalls({ diff, comparison }: { diff: Diff; comparison: Com
               <SideLabel side={side} />
               <NumberSelect
                 label={t("Step")}
+                nameOf={stepName}
                 owner={SIDE_LABELS[side]}
                 options={own.flatMap(({ id }) => id ?? [])}
                 value={steps[`${side}_step`] ?? own.find(({ left_out }) => !left_out)?.id}

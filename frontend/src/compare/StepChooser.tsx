@@ -2,7 +2,7 @@ import type { Diff, Side, StepUse } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { duration } from "../lib/format";
-import { SIDES } from "../lib/terms";
+import { SIDES, stepName } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { Popover } from "../ui/Popover";
 
@@ -70,9 +70,7 @@ function SideSteps({ side, steps }: { side: Side; steps: StepUse[] }) {
               disabled={chosen.size === 1 && chosen.has(id)}
               onChange={() => toggle(id)}
             />
-            <span className="grow">
-              {id === null ? t("Whole trace") : t("Step {step}", { step: String(id) })}
-            </span>
+            <span className="grow">{id === null ? t("Whole trace") : stepName(id)}</span>
             <span className="hint">
               {left_out && REASONS[left_out]} {duration(wall_us)}
             </span>

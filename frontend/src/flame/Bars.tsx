@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
-import type { FlameGraph, FlameNode } from "../api/flame";
+import type { FlameGraph, FlameNode } from "../api/types";
 import { t } from "../i18n";
 import { toneOf } from "../lib/tone";
 import { describe, figureOf, labelOf } from "./labels";

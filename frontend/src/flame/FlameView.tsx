@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent } from "react";
 import { Link } from "react-router";
-import { type FlameChoice, type FlameGraph, flameQuery } from "../api/flame";
+import { type FlameChoice, flameQuery } from "../api/flame";
+import type { FlameGraph } from "../api/types";
 import { type Subject } from "../api/views";
 import { t } from "../i18n";
 import { fromServer } from "../i18n/server";

@@ -1,5 +1,5 @@
 import { Link } from "react-router";
-import type { FlameGraph } from "../api/flame";
+import type { FlameGraph } from "../api/types";
 import { t } from "../i18n";
 import { shortOp } from "../lib/names";
 import { useUrl } from "../lib/url";

@@ -1,5 +1,4 @@
-import type { FlameNode } from "../api/flame";
-import type { Unit } from "../api/types";
+import type { FlameNode, Unit } from "../api/types";
 import { TREE_ROOT } from "../api/views";
 import { t } from "../i18n";
 import { percent, quantity } from "../lib/format";

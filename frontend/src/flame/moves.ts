@@ -1,4 +1,4 @@
-import type { FlameNode } from "../api/flame";
+import type { FlameNode } from "../api/types";
 
 /** Where an arrow key leads, as the eye expects. Nodes without width are passed over. */
 export function neighbour(nodes: FlameNode[], from: FlameNode, key: string) {

@@ -38,3 +38,5 @@ export const TERMS = {
   ops: term(t("Op calls"), t("Every recorded call of an op, over the whole file.")),
   kernels: term(t("Kernels"), t("Every recorded kernel, over the whole file.")),
 };
+
+export const stepName = (id: number) => t("Step {step}", { step: String(id) });

@@ -2,6 +2,7 @@ import { fetchOps, type RankChoice } from "../api/runs";
 import { CallsView } from "../calls/CallsView";
 import { atStep, CALL_PAGE_SIZE, type CallSource } from "../calls/source";
 import { t } from "../i18n";
+import { stepName } from "../lib/terms";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 
@@ -41,7 +42,7 @@ export function RunCalls({ rank, stepIds }: { rank: RankChoice; stepIds: number[
         >
           {stepIds.map((id) => (
             <option key={id} value={id}>
-              {t("Step {step}", { step: String(id) })}
+              {stepName(id)}
             </option>
           ))}
           <option value="file">{t("Whole file")}</option>

@@ -7,6 +7,7 @@ import { FlameView } from "../flame/FlameView";
 import { rich, t } from "../i18n";
 import { JobLink } from "../jobs/JobLink";
 import { dateTime, deviceOf } from "../lib/format";
+import { stepName } from "../lib/terms";
 import { projectPath, useUrl } from "../lib/url";
 import { OpTestsProvider } from "../optest/OpTestsProvider";
 import { TestTopButton } from "../optest/TestButtons";
@@ -130,7 +131,7 @@ function RunViews({ run }: { run: Run }) {
           <option value="file">{t("Totals of the whole file")}</option>
           {stepIds.map((id) => (
             <option key={id} value={id}>
-              {t("Step {step}", { step: String(id) })}
+              {stepName(id)}
             </option>
           ))}
         </select>

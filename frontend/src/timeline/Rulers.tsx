@@ -1,6 +1,7 @@
-import type { Outline } from "../api/timelines";
+import type { Outline } from "../api/types";
 import { t } from "../i18n";
 import { duration } from "../lib/format";
+import { stepName } from "../lib/terms";
 import { lengthOf, type Range, stepsIn, ticks } from "./range";
 
 const MOST_TICKS = 8;
@@ -44,7 +45,7 @@ export function StepRuler({ outline, range }: { outline: Outline; range: Range }
           index % every === 0 &&
           room(index) > lengthOf(range) / (1.5 * MOST_STEPS) && (
             <span key={id} style={placed(range, start_us)}>
-              {t("Step {step}", { step: String(id) })}
+              {stepName(id!)}
             </span>
           ),
       )}

@@ -1,9 +1,8 @@
 import { runFileUrl } from "../api/runs";
-import type { Outline } from "../api/timelines";
-import type { Side } from "../api/types";
+import type { Outline, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
-import { SIDE_LABELS } from "../lib/terms";
+import { SIDE_LABELS, stepName } from "../lib/terms";
 import { DEFAULT_VIEWPORT, useUrl } from "../lib/url";
 import { selecting, useSelection } from "../selection/address";
 import { NumberSelect } from "../ui/fields";
@@ -38,6 +37,7 @@ export function SideHeader({ side, paired, runId, outline, viewport }: SideHeade
         )}
         <NumberSelect
           label={t("Step")}
+          nameOf={stepName}
           owner={SIDE_LABELS[side]}
           options={outline.steps.flatMap(({ id }) => id ?? [])}
           value={stepOf(outline, url.number(`${side}_step`)).id}

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type PointerEvent, useEffect, useEffectEvent, useRef, useState } from "react";
-import { type Outline, type Places, windowQuery } from "../api/timelines";
-import type { Side } from "../api/types";
+import { windowQuery } from "../api/timelines";
+import type { Outline, Places, Side } from "../api/types";
 import type { Subject } from "../api/views";
 import { t } from "../i18n";
 import { useUrl } from "../lib/url";

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import type { KeyboardEvent } from "react";
 import { type RankChoice } from "../api/runs";
-import { outlineQuery, type Places, placesQuery } from "../api/timelines";
-import type { Side } from "../api/types";
+import { outlineQuery, placesQuery } from "../api/timelines";
+import type { Places, Side } from "../api/types";
 import { type Subject } from "../api/views";
 import { t } from "../i18n";
 import { SIDE_LABELS, SIDES } from "../lib/terms";

@@ -1,4 +1,4 @@
-import type { Outline, Track } from "../api/timelines";
+import type { Outline, Track } from "../api/types";
 import { t } from "../i18n";
 import { size } from "../lib/format";
 import { Icon } from "../ui/Icon";

@@ -1,5 +1,5 @@
 /** Draws one side's timeline on a canvas, and finds what lies under the pointer. */
-import type { BlockLabel, LaneBlocks, Outline, Place, TimelineWindow } from "../api/timelines";
+import type { BlockLabel, LaneBlocks, Outline, Place, TimelineWindow } from "../api/types";
 import { shortOp } from "../lib/names";
 import { toneOf } from "../lib/tone";
 import type { Theme } from "../shell/theme";

@@ -1,5 +1,5 @@
 /** Where each track and lane of one side lies, from the top. */
-import type { Outline, Track } from "../api/timelines";
+import type { Outline, Track } from "../api/types";
 
 export const LANE_HEIGHT = 17;
 export const MEMORY_HEIGHT = 30;

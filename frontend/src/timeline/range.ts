@@ -1,4 +1,4 @@
-import type { Outline } from "../api/timelines";
+import type { Outline } from "../api/types";
 import { roundTicks } from "../lib/ticks";
 
 /** The stretch of time on screen, in microseconds from where the two sides are aligned. */

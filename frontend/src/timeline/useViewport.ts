@@ -1,7 +1,6 @@
 /** What both timelines show. It lives in the address, but moves faster than that may change. */
 import { useEffect, useEffectEvent, useState } from "react";
-import type { Outline, Places } from "../api/timelines";
-import type { Side } from "../api/types";
+import type { Outline, Places, Side } from "../api/types";
 import { SIDES } from "../lib/terms";
 import { type Changes, useUrl } from "../lib/url";
 import { lengthOf, padded, type Range } from "./range";

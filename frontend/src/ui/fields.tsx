@@ -25,15 +25,21 @@ interface NumberSelectProps {
   /** Tells apart two selects with one label. */
   owner?: string;
   options: number[];
+  nameOf?: (option: number) => string;
   value: number | null | undefined;
   onChange: (value: number) => void;
 }
 
 /** Shown only when there is a choice to make. */
-export function NumberSelect({ label, owner, options, value, onChange }: NumberSelectProps) {
+export function NumberSelect({
+  label,
+  owner,
+  options,
+  nameOf = (option) => `${label} ${option}`,
+  value,
+  onChange,
+}: NumberSelectProps) {
   if (options.length < 2) return null;
-  const nameOf = (option: number) =>
-    label === t("Step") ? t("Step {step}", { step: String(option) }) : `${label} ${option}`;
   return (
     <select
       aria-label={owner ? `${owner} ${language === "en" ? label.toLowerCase() : label}` : label}
