@@ -6,15 +6,16 @@ const KEY_STEPS: Record<string, number> = { ArrowLeft: -24, ArrowRight: 24 };
 
 interface ColumnResizerProps {
   column: string;
+  narrowest?: number;
   /** Undefined restores the usual width. */
   onResize: (width: number | undefined) => void;
 }
 
 /** The draggable edge of the header cell that holds it. */
-export function ColumnResizer({ column, onResize }: ColumnResizerProps) {
+export function ColumnResizer({ column, narrowest = MIN_WIDTH, onResize }: ColumnResizerProps) {
   const edge = useRef<HTMLSpanElement>(null);
   const widthLessPointer = useRef(0);
-  const [shown, setShown] = useState(MIN_WIDTH);
+  const [shown, setShown] = useState(narrowest);
   const width = () => edge.current!.parentElement!.offsetWidth;
   useEffect(() => {
     const cell = edge.current!.parentElement!;
@@ -25,7 +26,7 @@ export function ColumnResizer({ column, onResize }: ColumnResizerProps) {
   // On a wide screen the first column starts beyond the usual limit.
   const widest = Math.max(MAX_WIDTH, shown);
   const resize = (pixels: number) =>
-    onResize(Math.round(Math.min(Math.max(pixels, MIN_WIDTH), widest)));
+    onResize(Math.round(Math.min(Math.max(pixels, narrowest), widest)));
   return (
     <span
       ref={edge}
@@ -35,7 +36,7 @@ export function ColumnResizer({ column, onResize }: ColumnResizerProps) {
       aria-orientation="vertical"
       aria-label={t("Width of {column}", { column })}
       aria-valuenow={shown}
-      aria-valuemin={MIN_WIDTH}
+      aria-valuemin={narrowest}
       aria-valuemax={widest}
       onPointerDown={({ currentTarget, pointerId, clientX }) => {
         currentTarget.setPointerCapture(pointerId);

@@ -6,12 +6,14 @@ import { fromServer } from "../i18n/server";
 import { Term } from "../ui/figures";
 import { SortHeader } from "../ui/SortHeader";
 import { ColumnResizer } from "./ColumnResizer";
-import { type MetricLayout, metricWidths } from "./metrics";
+import { type MetricLayout, usualWidths } from "./metrics";
 import { nextDeltaSorting, toggled } from "./sorting";
 import { useColumnWidths } from "./widths";
 
 const FIRST_LABEL_WIDTH = 300;
 const labelWidth = (key: string) => (key === "shapes" || key === "module" ? 240 : 140);
+const sum = (widths: (number | undefined)[]) =>
+  widths.reduce<number>((all, width = 0) => all + width, 0);
 
 interface GridProps extends ComponentProps<"table"> {
   /** What its column widths are remembered under. */
@@ -36,18 +38,31 @@ export function Grid({
   ...table
 }: GridProps) {
   const { metrics, paired } = layout;
-  const widths = metricWidths(layout);
   const [chosen, resize] = useColumnWidths(name);
+  // A metric's three columns widen together, and never shrink, which would cut figures off.
+  const widthKey = ({ key }: Column) => (paired ? `${key}.paired` : key);
+  const widths = metrics.flatMap((metric) => {
+    const usual = usualWidths(metric, paired);
+    const scale = Math.max((chosen[widthKey(metric)] ?? 0) / sum(usual), 1);
+    return usual.map((width) => width * scale);
+  });
+  const edgeOf = (metric: Column) => (
+    <ColumnResizer
+      column={fromServer(metric.label)}
+      narrowest={sum(usualWidths(metric, paired))}
+      onResize={(width) => resize(widthKey(metric), width)}
+    />
+  );
   // The first column takes the room that is left, until the reader gives it a width.
   const labelWidths = labels.map(
     ({ key }, index) => chosen[key] ?? (index ? labelWidth(key) : undefined),
   );
   const firstWidth = labelWidths[0];
-  const fixedWidths = [...labelWidths.slice(1), ...widths];
-  const minWidth = fixedWidths.reduce<number>(
-    (sum, width = 0) => sum + width,
+  const minWidth = sum([
     firstWidth ?? FIRST_LABEL_WIDTH + extraWidth,
-  );
+    ...labelWidths.slice(1),
+    ...widths,
+  ]);
   const sortable = (sort: string, first: Sorting["order"] = "desc") => ({
     order: sorting.sort === sort ? sorting.order : undefined,
     onSort: onSort && (() => onSort(toggled(sorting, sort, first))),
@@ -69,6 +84,7 @@ export function Grid({
               key={key}
               className={index ? undefined : "pinned"}
               rowSpan={paired ? 2 : 1}
+              aria-label={fromServer(label)}
               tip={fromServer(description)}
               edge={
                 <ColumnResizer
@@ -81,22 +97,32 @@ export function Grid({
               {fromServer(label)}
             </SortHeader>
           ))}
-          {metrics.map(({ key, label, description }) =>
-            paired ? (
-              <th key={key} scope="colgroup" colSpan={3} className="group-start metric-name">
+          {metrics.map((metric) => {
+            const { key, label, description } = metric;
+            return paired ? (
+              <th
+                key={key}
+                scope="colgroup"
+                aria-label={fromServer(label)}
+                colSpan={3}
+                className="group-start metric-name"
+              >
                 <Term label={label} description={description} />
+                {edgeOf(metric)}
               </th>
             ) : (
               <SortHeader
                 key={key}
                 className="number"
                 tip={fromServer(description)}
+                aria-label={fromServer(label)}
+                edge={edgeOf(metric)}
                 {...sortable(`${key}.base`)}
               >
                 {fromServer(label)}
               </SortHeader>
-            ),
-          )}
+            );
+          })}
         </tr>
         {paired && (
           <tr className="sides">

@@ -25,16 +25,17 @@ export function useChosenMetrics(available: Column[], defaults: string[]): Colum
 }
 
 /** Pixels. Fixed widths keep columns still while rows come and go. */
+export const usualWidths = ({ unit }: Column, paired: boolean) =>
+  !paired
+    ? [108]
+    : unit === "count"
+      ? [54, 54, 56]
+      : unit === "bytes"
+        ? [76, 76, 84]
+        : [68, 68, 78];
+
 export const metricWidths = ({ metrics, paired }: MetricLayout) =>
-  metrics.flatMap(({ unit }) =>
-    !paired
-      ? [108]
-      : unit === "count"
-        ? [54, 54, 56]
-        : unit === "bytes"
-          ? [76, 76, 84]
-          : [68, 68, 78],
-  );
+  metrics.flatMap((metric) => usualWidths(metric, paired));
 
 /** The metric that the rows are sorted by gets bars, if it is shown. */
 const leadMetric = (metrics: Column[], sort: string | undefined) =>

@@ -9,6 +9,8 @@ interface SortHeaderProps {
   tip?: string;
   /** What a short header stands for, to a screen reader. */
   name?: string;
+  /** Keeps the label of `edge` out of the name that is read with every cell. */
+  "aria-label"?: string;
   className?: string;
   rowSpan?: number;
   /** Stands at the cell's edge, outside the button. */
