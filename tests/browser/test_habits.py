@@ -3,6 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from builders import kernel, op, simulate, write_kineto
+
 
 @pytest.fixture(scope="module")
 def runs(server, traces):
@@ -69,6 +71,51 @@ def test_open_rows_and_widths_outlast_a_reload(page, comparison):
     expect(edge).to_have_attribute("aria-valuenow", str(width + 76))
     for index, name in enumerate(first_rows):
         expect(tree.locator("tr[aria-level] .name").nth(index)).to_have_text(name)
+
+
+@pytest.mark.parametrize("path", ["/runs/{}", "/compare/{}/{}"])
+def test_a_metric_widens_but_never_cuts_its_figures_off(page, runs, path):
+    page.goto(path.format(*runs) + "?tab=tree")
+    edge = page.get_by_role("separator", name="Width of Device time")
+    usual = int(edge.get_attribute("aria-valuemin"))
+    edge.press("ArrowLeft")
+    edge.press("ArrowRight")
+    page.reload()
+    expect(edge).to_have_attribute("aria-valuenow", str(usual + 24))
+    expect(page.get_by_role("columnheader", name="Device time", exact=True)).to_be_visible()
+
+
+def test_ticks_outlast_back_and_a_search_that_hides_them(page, runs):
+    page.goto("/")
+    page.get_by_label("Select after.json").check()
+    page.get_by_label("Select before.json").check()
+    page.get_by_role("button", name="Swap sides").click()
+    compare = page.get_by_role("link", name="Compare", exact=True)
+    compare.click()
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text("slower per step")
+    page.go_back()
+    expect(page.get_by_label("Select before.json")).to_be_checked()
+
+    page.get_by_role("searchbox").fill("no such run")
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    page.reload()
+    expect(compare).to_have_attribute("href", "/compare/{}/{}".format(*runs))
+
+
+def test_more_calls_outlast_a_reload(page, server, tmp_path):
+    step = [op(f"aten::op{index}", kernel("gemm", 5)) for index in range(350)]
+    run = server.upload(write_kineto(simulate(step, 2), tmp_path / "long.json"))
+    page.goto(f"/runs/{run['id']}?tab=calls")
+    page.get_by_role("button", name="Show more (250 left)").click()
+    more = page.get_by_role("button", name="Show more (150 left)")
+    expect(more).to_be_visible()
+    page.reload()
+    expect(more).to_be_visible()
+
+    page.get_by_text("aten::op199", exact=True).click()
+    page.goto(re.sub(r"&more=[^&]*", "", page.url))
+    expect(selected_row(page)).to_contain_text("aten::op199")
+    expect(more).to_be_visible()
 
 
 def test_a_table_row_leads_to_the_tree_and_back(page, comparison):

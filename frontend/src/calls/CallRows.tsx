@@ -11,7 +11,7 @@ import { count } from "../lib/format";
 import { useUrl } from "../lib/url";
 import { selecting } from "../selection/address";
 import { copyText } from "../ui/clipboard";
-import { useOpen } from "./opened";
+import { useOpen, useShownPages } from "./opened";
 import { type CallSource, valuesOf } from "./source";
 import { isAbove, isSought, type Sought } from "./useSought";
 
@@ -40,19 +40,27 @@ const MOST_ROWS_SEARCHED = 3000;
 
 export function CallRows({ parent, ...level }: LevelProps & { parent: CallPair | null }) {
   const calls = useCallLevel(level.source, parent);
-  const pairs = calls.data?.pages.flatMap(({ items }) => items) ?? [];
-  const remaining = (calls.data?.pages[0]?.total ?? 0) - pairs.length;
-  const { sought } = level;
+  const [wanted, showPages] = useShownPages(parent);
+  const pages = calls.data?.pages.slice(0, wanted) ?? [];
+  const pairs = pages.flatMap(({ items }) => items);
+  const remaining = (pages[0]?.total ?? 0) - pairs.length;
   const { fetchNextPage } = calls;
+  const isShort = remaining > 0 && pages.length < wanted;
+  useEffect(() => {
+    if (isShort) void fetchNextPage({ cancelRefetch: false });
+  }, [isShort, pages.length, fetchNextPage]);
+
+  const { sought } = level;
   const isFurtherDown =
     sought !== undefined &&
     (!parent || isAbove(parent, sought)) &&
     remaining > 0 &&
     pairs.length < MOST_ROWS_SEARCHED &&
     !pairs.some((pair) => isAbove(pair, sought) || isSought(pair, sought));
+  const lookFurther = useEffectEvent(() => showPages(wanted + 1));
   useEffect(() => {
-    if (isFurtherDown) void fetchNextPage({ cancelRefetch: false });
-  }, [isFurtherDown, pairs.length, fetchNextPage]);
+    if (isFurtherDown && !isShort) lookFurther();
+  }, [isFurtherDown, isShort, wanted]);
   return (
     <>
       {pairs.map((pair) => (
@@ -69,7 +77,7 @@ export function CallRows({ parent, ...level }: LevelProps & { parent: CallPair |
               (calls.isFetching ? (
                 t("Loading…")
               ) : (
-                <button className="link" onClick={() => void calls.fetchNextPage()}>
+                <button className="link" onClick={() => showPages(wanted + 1)}>
                   {t("Show more ({remaining} left)", { remaining: count(remaining) })}
                 </button>
               ))}

@@ -52,6 +52,7 @@ export const FRESH_VIEW: Changes = {
   search: null,
   page: null,
   open: null,
+  more: null,
   metrics: null,
   metric: null,
   width: null,

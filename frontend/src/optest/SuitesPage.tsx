@@ -1,6 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { suitesQuery } from "../api/suites";
-import type { Suite } from "../api/types";
+import { suiteQuery, suitesQuery } from "../api/suites";
 import { useAccess } from "../auth/session";
 import { t } from "../i18n";
 import { suiteComparePath } from "../lib/url";
@@ -21,7 +20,10 @@ matmul,torch.matmul,"((48,96),(96,32))","('float32',)"`;
 export function SuitesPage() {
   useTitle(t("Op tests"));
   const suites = useQuery(suitesQuery(usePaging(50)));
-  const { ticked, setTicked, rowOf } = useTickedPair<Suite>();
+  const { ticked, setTicked, rowOf } = useTickedPair({
+    listed: suites.data?.items,
+    queryOf: suiteQuery,
+  });
   return (
     <Loaded query={suites}>
       {(page) =>

@@ -19,12 +19,12 @@ const SORTS = ["created_at", "name", "step_us", "peak_allocated_bytes"] as const
 /** All runs, or those of one project. */
 export function RunList({ project: fixedProject }: { project?: string }) {
   const url = useUrl();
-  const selection = useTickedRuns();
   const [{ sort: asked, order }, onSort] = useSorting();
   const sort = SORTS.find((key) => key === asked) ?? "created_at";
   const search = url.text("search") ?? "";
   const project = fixedProject ?? url.text("project");
   const runs = useQuery(runsQuery({ search, project, sort, order, ...usePaging(PAGE_SIZE) }));
+  const selection = useTickedRuns(runs.data?.items);
   const projects = useQuery(projectsQuery).data?.items ?? [];
   const sortable = (key: typeof sort) => ({
     order: key === sort ? order : undefined,

@@ -1,35 +1,39 @@
-import { useState } from "react";
+import { runQuery } from "../api/runs";
 import type { Run, Side } from "../api/types";
 import { SideLabel } from "../details/parts";
 import { t } from "../i18n";
 import { SIDES } from "../lib/terms";
-import { comparePath } from "../lib/url";
+import { comparePath, useUrl } from "../lib/url";
 import { IconButton } from "../ui/Icon";
 import { CompareButton } from "../ui/ticking";
-
-const opposite = (side: Side): Side => (side === "base" ? "candidate" : "base");
+import { idsOf, useTicked } from "../ui/useTicked";
 
 /** Ticked runs with their sides. A run joins the base while that is empty, else the candidate. */
-export function useTickedRuns() {
-  const [ticked, setTicked] = useState<{ run: Run; side: Side }[]>([]);
-  const on = (side: Side) => ticked.filter((entry) => entry.side === side).map(({ run }) => run);
-  const sideOf = ({ id }: Run) => ticked.find(({ run }) => run.id === id)?.side;
+export function useTickedRuns(listed: Run[] | undefined) {
+  const url = useUrl();
+  const runs = { listed, queryOf: runQuery };
+  const ticked = {
+    base: useTicked("ticked_base", runs),
+    candidate: useTicked("ticked_candidate", runs),
+  };
+  const set = (base: Run[], candidate: Run[]) =>
+    url.replace({ ticked_base: idsOf(base), ticked_candidate: idsOf(candidate) });
+  const sideOf = (run: Run) => SIDES.find((side) => ticked[side].some(({ id }) => id === run.id));
+  function put(run: Run, side: Side | null) {
+    const on = (one: Side) => [
+      ...ticked[one].filter(({ id }) => id !== run.id),
+      ...(one === side ? [run] : []),
+    ];
+    set(on("base"), on("candidate"));
+  }
   return {
-    count: ticked.length,
-    on,
+    count: ticked.base.length + ticked.candidate.length,
+    on: (side: Side) => ticked[side],
     sideOf,
-    toggle: (run: Run) =>
-      setTicked(
-        sideOf(run)
-          ? ticked.filter((entry) => entry.run.id !== run.id)
-          : [...ticked, { run, side: on("base").length ? "candidate" : "base" }],
-      ),
-    move: (moved: Run) =>
-      setTicked(
-        ticked.map(({ run, side }) => ({ run, side: run === moved ? opposite(side) : side })),
-      ),
-    swap: () => setTicked(ticked.map(({ run, side }) => ({ run, side: opposite(side) }))),
-    clear: () => setTicked([]),
+    toggle: (run: Run) => put(run, sideOf(run) ? null : ticked.base.length ? "candidate" : "base"),
+    move: (run: Run) => put(run, sideOf(run) === "base" ? "candidate" : "base"),
+    swap: () => set(ticked.candidate, ticked.base),
+    clear: () => set([], []),
   };
 }
 

@@ -1,6 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { snapshotsQuery } from "../api/snapshots";
-import type { Snapshot } from "../api/types";
+import { snapshotQuery, snapshotsQuery } from "../api/snapshots";
 import { useAccess } from "../auth/session";
 import { t } from "../i18n";
 import { snapshotComparePath } from "../lib/url";
@@ -21,7 +20,10 @@ export function SnapshotsPage() {
   useTitle(t("Snapshots"));
   const { canWrite } = useAccess();
   const snapshots = useQuery(snapshotsQuery(usePaging(50)));
-  const { ticked, setTicked, rowOf } = useTickedPair<Snapshot>();
+  const { ticked, setTicked, rowOf } = useTickedPair({
+    listed: snapshots.data?.items,
+    queryOf: snapshotQuery,
+  });
   return (
     <Loaded query={snapshots}>
       {(page) =>

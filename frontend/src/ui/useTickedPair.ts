@@ -1,9 +1,12 @@
-import { useState } from "react";
 import { SIDES } from "../lib/terms";
+import { useUrl } from "../lib/url";
+import { idsOf, type Tickable, useTicked } from "./useTicked";
 
 /** The ticked rows of a list: the base, then the candidate. A third tick replaces the candidate. */
-export function useTickedPair<Item extends { id: number }>() {
-  const [ticked, setTicked] = useState<Item[]>([]);
+export function useTickedPair<Item extends { id: number }>(items: Tickable<Item>) {
+  const url = useUrl();
+  const ticked = useTicked("ticked", items).slice(0, SIDES.length);
+  const setTicked = (next: Item[]) => url.replace({ ticked: idsOf(next) });
   function rowOf(item: Item) {
     const place = ticked.findIndex(({ id }) => id === item.id);
     return {
