@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -14,16 +13,13 @@ _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be",
     "gb18030",
 )  # fmt: skip
-# chardet weighs only the start of its input, and takes a stray byte in ASCII for half a character.
-_MISLEADING = re.compile(rb"\A(?:[\t-~]{65536})++|(?<=[\t-~]{2})[\x80-\xff](?=[\t-~]{2})")
 
 
 def decode(data: bytes) -> str:
     """What fits no encoding is damaged UTF-8, whose bad bytes become U+FFFD."""
     import chardet  # takes a tenth of a second to get ready, and most profiles hold no table
 
-    sample = _MISLEADING.sub(b"", data)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    found = chardet.detect(data, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     if found["encoding"] is None:
         raise InputError(Message("files.not_text"))
     return data.decode(found["encoding"], errors="replace").removeprefix("\ufeff")
