@@ -246,7 +246,10 @@ def test_what_the_real_profiler_writes_under_a_dispatch_mode_and_from_python(tmp
     summary = summarise(build_digest(load_profile(tmp_path / "t.json")))
     (row,) = (row for row in summary.ops if row.name == "aten::mm")
     assert (row.calls, row.allocated_bytes) == (1, kept.nbytes)
-    assert summary.peak_allocated_bytes == kept.nbytes
+    # The allocator's total includes what earlier recordings in this process have kept.
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    totals = [event["args"]["Total Allocated"] for event in events if event["name"] == "[memory]"]
+    assert summary.peak_allocated_bytes == max(totals) >= kept.nbytes
 
 
 def test_ascends_two_exports_differ_in_nothing_that_they_did_not_measure(corpus):
