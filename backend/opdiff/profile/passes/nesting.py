@@ -21,6 +21,7 @@ from opdiff.core.once import cached_property
 from opdiff.profile.model import Ops, Spans
 
 _FEW_SPANS = 64
+_MOST_LEADING_BITS = 22
 _SPLITMIX = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 
 
@@ -78,7 +79,7 @@ class Forest(Table):
 
 def nest(spans: Spans) -> Forest:
     """Build the forest. Of two spans that cross, the one that loses less time is shortened."""
-    order = np.lexsort((-spans.end, spans.start, spans.thread)).astype(np.int32)
+    order = _tree_order(spans)
     thread = spans.thread[order]
     forest = Forest.of(order=order, thread=thread, start=spans.start[order], end=spans.end[order])
     forest.parent[:] = NONE
@@ -87,6 +88,19 @@ def nest(spans: Spans) -> Forest:
         if high - low < _FEW_SPANS or not _nest_at_once(forest, low, high):
             _nest_one_by_one(forest, low, high)
     return forest
+
+
+def _tree_order(spans: Spans) -> Ints:
+    """By thread and start, the longest first. Sorting all by their ends would take most of the
+    time, since a trace is in order of starts already, and few of those are equal.
+    """
+    order: Array = np.lexsort((spans.start, spans.thread)).astype(np.int32)
+    start, tied = spans.start[order], np.zeros(len(order), bool)
+    tied[1:] = start[1:] == start[:-1]
+    tied[:-1] |= tied[1:]
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((-spans.end[rows], spans.start[rows], spans.thread[rows]))]
+    return order
 
 
 def _nest_at_once(forest: Forest, low: int, high: int) -> bool:
@@ -163,8 +177,15 @@ def distinct_paths(name: Ints, depth: Ints, last: Ints) -> tuple[Ints, Ints]:
     np.cumsum(hashes, out=hashes)
     known = distinct(np.concatenate([distinct(hashes[part]) for part in parts]))
     path, first = np.empty(len(name), np.int32), full(len(known), len(name))
+    # Hashes are spread evenly, so their leading bits nearly always give their place.
+    bits = min(len(known).bit_length() + 3, _MOST_LEADING_BITS)
+    shift, places = np.uint64(64 - bits), np.zeros(1 << bits, np.int32)
+    places[known >> shift] = np.arange(len(known))
     for part in parts:
-        path[part] = by_hash = np.searchsorted(known, hashes[part])
+        by_hash = places[hashes[part] >> shift]
+        missed = known[by_hash] != hashes[part]
+        by_hash[missed] = np.searchsorted(known, hashes[part][missed])
+        path[part] = by_hash
         np.minimum.at(first, by_hash, part.start + np.arange(len(by_hash)))
     numbered: Array = np.argsort(np.argsort(first)).astype(np.int32)[path]
     return numbered, np.sort(first)

@@ -18,8 +18,8 @@ from opdiff.io.streams import Chunks
 from opdiff.profile.model import Metadata, Recording
 from opdiff.profile.readers.chrome.blocks import (
     DECODE_ERRORS,
+    BlockDecoder,
     cuts_in_file,
-    decode_block,
     whole_events,
 )
 from opdiff.profile.readers.chrome.sorting import EventSorter, SortedPiece
@@ -98,7 +98,7 @@ def _copied(chunks: Chunks, memory: int, cores: int) -> Iterator[_Piece]:
 
 
 def _sorted(shared: int, places: list[tuple[int, int]]) -> SortedPiece | None:
-    sorter = EventSorter(Recording(Metadata("")))
+    sorter, decoder = EventSorter(Recording(Metadata(""))), BlockDecoder()
     for offset, size in places:
         block = bytearray(1 + size)
         os.preadv(shared, [memoryview(block)[1:]], offset)
@@ -107,7 +107,7 @@ def _sorted(shared: int, places: list[tuple[int, int]]) -> SortedPiece | None:
             return None
         block[0], block[end] = b"[]"
         try:
-            events = decode_block(block)
+            events = decoder.decode(block)
         except DECODE_ERRORS:
             return None
         if not events:

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 
 from opdiff.io import streams
 from opdiff.profile.readers.chrome.event import Event
-from opdiff.profile.readers.chrome.slim_events import SlimEvent
+from opdiff.profile.readers.chrome.slim_events import SlimEvent, type_shared_by
 
 DECODE_ERRORS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{|\Z)")
@@ -21,11 +21,30 @@ _decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
 _decode_slim = msgspec.json.Decoder(list[SlimEvent], strict=False).decode
 
 
-def decode_block(block: bytes | bytearray) -> list[Event]:
-    """`block` is a JSON list. One event of another category makes all of it full `Event`s."""
-    with suppress(msgspec.ValidationError):
-        return cast("list[Event]", _decode_slim(block))
-    return _decode_events(block)
+class Alike(list[Event]):
+    """Events of one category, phase and thread."""
+
+
+class BlockDecoder:
+    """Kineto writes long stretches of events that are `Alike`. Within one, the parser checks that
+    as it goes, which spares the sorter four passes over them.
+    """
+
+    def __init__(self) -> None:
+        self._expected: Any = None
+
+    def decode(self, block: bytes | bytearray) -> list[Event]:
+        """`block` is a JSON list. One event of another category makes all of it full `Event`s."""
+        if self._expected:
+            with suppress(msgspec.ValidationError):
+                return Alike(msgspec.json.decode(block, type=list[self._expected], strict=False))
+            self._expected = None
+        try:
+            events = cast("list[Event]", _decode_slim(block))
+        except msgspec.ValidationError:
+            return _decode_events(block)
+        self._expected = events and type_shared_by(events)
+        return Alike(events) if self._expected else events
 
 
 def last_boundary(data: bytes, start: int, end: int) -> re.Match[bytes] | None:

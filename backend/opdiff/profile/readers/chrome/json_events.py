@@ -15,7 +15,7 @@ from opdiff.io.streams import Chunks
 from opdiff.profile.model import Metadata
 from opdiff.profile.readers.chrome.blocks import (
     DECODE_ERRORS,
-    decode_block,
+    BlockDecoder,
     last_boundary,
     whole_events,
 )
@@ -64,19 +64,19 @@ class EventStream:
         self.open_list()
         # No block is larger than an event may be, so that the limit holds in sound blocks too.
         largest = min(BLOCK_BYTES, self._limits.max_event_bytes)
-        window, pending = largest, list[Event]()
+        window, pending, decoder = largest, list[Event](), BlockDecoder()
         while self._skip_separators(after_event=False):
             if len(pending) >= _BATCH_EVENTS:
                 yield pending
                 pending = []
             cut = last_boundary(self._data, self._at, self._at + window)
             if cut is None:
-                pending += self._read_one()
+                pending = _joined(pending, self._read_one())
                 window = min(max(window * 2, _SMALLEST_BLOCK), largest)
                 continue
             try:
                 block = memoryview(self._data)[self._at : cut.start() + 1]
-                pending += decode_block(b"".join((b"[", block, b"]")))
+                pending = _joined(pending, decoder.decode(b"".join((b"[", block, b"]"))))
             except DECODE_ERRORS as error:
                 # Damage, or a cut inside an event: close in on it, down to one event.
                 byte = _ERROR_BYTE.search(str(error))
@@ -253,3 +253,8 @@ class EventStream:
                     self._lost += 1
                     return []
                 del holder[field[2]]
+
+
+def _joined(first: list[Event], second: list[Event]) -> list[Event]:
+    """A block stays `Alike` only by itself."""
+    return first + second if first else second

@@ -3,7 +3,7 @@
 They stand in for an `Event`, and cost half as much to build, to sort and to free.
 """
 
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import Annotated, Any, Literal
 
@@ -70,9 +70,22 @@ def _slim(category: str, phase: str | None, names: str, arguments: str) -> type[
     )
 
 
-_PHASES = {
+_PHASES: dict[type, str | None] = {
     _slim(one, *read): read[0] for several, read in _CATEGORIES.items() for one in several.split()
 }
 SlimEvent: Any = reduce(or_, _PHASES)
-OF_ONE_GROUP = {kind for kind, phase in _PHASES.items() if phase}
-"""The type of such an event says both its category and its phase."""
+
+
+def type_shared_by(events: list[Event]) -> type | None:
+    """If all are of one category, phase and thread, a type that takes no others."""
+    kind, pid, tid = type(events[0]), events[0].pid, events[0].tid
+    if not _PHASES.get(kind) or not all(type(n) is int and 0 <= n < 1 << 63 for n in (pid, tid)):
+        return None
+    alike = all(type(one) is kind and one.pid == pid and one.tid == tid for one in events)
+    return _on_thread(kind, pid, tid) if alike else None
+
+
+@lru_cache(64)
+def _on_thread(kind: Any, pid: int, tid: int) -> type:
+    place = [("pid", Literal[pid]), ("tid", Literal[tid])]
+    return msgspec.defstruct(kind.cat, place, bases=(kind,), kw_only=True)

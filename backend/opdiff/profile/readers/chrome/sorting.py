@@ -1,7 +1,9 @@
 """Sort the events of a Chrome trace into columns, before knowing which profiler wrote it."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -13,6 +15,7 @@ from opdiff.catalog.tensors import Inputs, is_sizes
 from opdiff.core.columns import (
     NONE,
     Array,
+    Floats,
     Interner,
     Ints,
     Table,
@@ -29,8 +32,8 @@ from opdiff.profile.model import (
     Spans,
 )
 from opdiff.profile.readers.chrome import arguments
+from opdiff.profile.readers.chrome.blocks import Alike
 from opdiff.profile.readers.chrome.event import Args, Event
-from opdiff.profile.readers.chrome.slim_events import OF_ONE_GROUP
 from opdiff.profile.readers.chrome.tables import (
     FlowEnds,
     HostCalls,
@@ -75,8 +78,7 @@ def group_of(phase: str, category: str) -> str | None:
 
 
 def _grouped(events: list[Event]) -> dict[str | None, list[Event]]:
-    kinds = set(map(type, events))
-    if len(kinds) == 1 and kinds <= OF_ONE_GROUP:  # Kineto writes one category after another
+    if isinstance(events, Alike) and events:
         return {group_of(events[0].ph, events[0].cat): events}
     groups: dict[str | None, list[Event]] = defaultdict(list)
     members_of: dict[str, dict[str, list[Event]]] = defaultdict(dict)
@@ -123,12 +125,14 @@ class EventSorter:
         self._grids = _Memo(lambda text: recording.kernel_details[_parse_grid(text)])
 
     def add(self, events: list[Event]) -> None:
+        """Empties the list, so that the next block is built in memory that is still cached."""
         self.event_count += len(events)
         for group, members in _grouped(events).items():
             if group == "label":
                 self._add_labels(members)
             elif group is not None:
                 self._parts[group].append(self._columns(group, members))
+        events.clear()
 
     def piece(self) -> SortedPiece:
         own = self.recording
@@ -169,14 +173,13 @@ class EventSorter:
 
     def _columns(self, group: str, events: list[Event]) -> Table:
         if group == "instant":
-            return self._memory([event for event in events if event.name == "[memory]"])
+            kept = [event for event in events if event.name == "[memory]"]
+            return self._memory(events if len(kept) == len(events) else kept)
         if ":" in group:
             # Ids are only compared, and a fork hashes as its parent does.
             return FlowEnds(_ints([hash(str(e.id)) for e in events]), *self._places(events))
         thread, start = self._places(events)
-        end = start + timestamps.from_durations(
-            np.fromiter([event.dur for event in events], np.float64, len(events))
-        )
+        end = start + timestamps.from_durations(_floats([event.dur for event in events]))
         spans = (thread, start, end, self.recording.strings.ids([event.name for event in events]))
         if group == "frame":
             return Spans(*spans)
@@ -217,14 +220,17 @@ class EventSorter:
         )
 
     def _places(self, events: list[Event]) -> tuple[Ints, Ints]:
+        return self._threads(events), start_times(events)
+
+    def _threads(self, events: list[Event]) -> Ints:
+        if isinstance(events, Alike):
+            return full(len(events), self._row_ids[events[0].pid, events[0].tid])
         pids, tids = [event.pid for event in events], [event.tid for event in events]
         if events and pids.count(pids[0]) == tids.count(tids[0]) == len(events):
-            thread = full(len(events), self._row_ids[pids[0], tids[0]])
-        elif events and pids.count(pids[0]) == len(events):
-            thread = _Memo(lambda tid: self._row_ids[pids[0], tid]).ids(tids)
-        else:
-            thread = self._row_ids.ids(zip(pids, tids, strict=True))
-        return thread, start_times(events)
+            return full(len(events), self._row_ids[pids[0], tids[0]])
+        if events and pids.count(pids[0]) == len(events):
+            return _Memo(lambda tid: self._row_ids[pids[0], tid]).ids(tids)
+        return self._row_ids.ids(zip(pids, tids, strict=True))
 
     def _ops(self, spans: tuple[Ints, Ints, Ints, Ints], args: list[Args], kind: OpKind) -> RawOps:
         join = b"\0".join
@@ -295,12 +301,16 @@ class _Memo(dict[Any, int]):
 def start_times(events: list[Event]) -> Ints:
     """A slim event's is a number, and a full one's is text."""
     times: list[Any] = [event.ts for event in events]
-    kinds = set(map(type, times))
-    if msgspec.Raw not in kinds:
-        return timestamps.from_exact(np.fromiter(times, np.float64, len(times)))
-    if len(kinds) > 1:
+    with suppress(struct.error):
+        return timestamps.from_exact(_floats(times))
+    if len(set(map(type, times))) > 1:
         times = [time if type(time) is msgspec.Raw else b"%.3f" % time for time in times]
     return timestamps.parse_many(times)
+
+
+def _floats(values: list[float]) -> Floats:
+    """In a third of the time that numpy takes to convert them."""
+    return np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
 
 def _ints(values: list[int]) -> Ints:
