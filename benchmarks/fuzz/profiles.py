@@ -23,7 +23,6 @@ from opdiff.catalog.peaks import VARIABLE
 from opdiff.core.errors import InputError
 from opdiff.core.limits import Limits
 from opdiff.core.messages.as_json import to_json
-from opdiff.io import streams
 from opdiff.optest.cases.from_profile import case_from_call
 from opdiff.optest.cases.reading import cases_to_json
 from opdiff.profile import loading
@@ -157,7 +156,7 @@ def pieces(folder: Path) -> None:
         size = 200 + zlib.crc32(source.path.read_bytes()) % 2000
         for cores in (1, 2):
             with (
-                patch.object(streams, "CHUNK_BYTES", size),
+                patch.object(loading, "PIECE_BYTES", size),
                 patch.object(loading, "cores_for", return_value=cores),
                 # In this process, since the fuzzer would not see what a fork reaches.
                 patch.object(ahead, "in_order", lambda work, items, _: (work(i) for i in items)),

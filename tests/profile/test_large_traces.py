@@ -10,11 +10,10 @@ from builders import kineto_text, simulate, transformer, write_ascend_text
 from opdiff.core import columns
 from opdiff.core.columns import Table
 from opdiff.core.limits import LimitError, Limits
-from opdiff.io import streams
-from opdiff.profile import budget
+from opdiff.profile import budget, loading
 from opdiff.profile.digest.building import build_digest
 from opdiff.profile.loading import load_profile
-from opdiff.profile.readers.chrome import json_events
+from opdiff.profile.readers.chrome import blocks, json_events
 from opdiff.profile.readers.chrome.sorting import EventSorter
 from opdiff.profile.readers.source import ReadOptions
 from support.traces import codes, span, trace_bytes
@@ -40,7 +39,7 @@ def run():
 @pytest.fixture
 def shared(monkeypatch):
     """Cut small files into many pieces, and list those that another process sorted."""
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 4000)
+    monkeypatch.setattr(loading, "PIECE_BYTES", 1000)
     monkeypatch.setattr(budget, "_BYTES_WORTH_A_CORE", 1)
     monkeypatch.setattr(json_events, "_BATCH_EVENTS", 1)
     pieces, add_piece = [], EventSorter.add_piece
@@ -75,6 +74,27 @@ def test_damage_is_repaired_as_on_one_core(run, read, shared, seed):
     assert {"json_repaired", "events_lost"} & set(codes(alone))
     assert plain(read(content, options=TWO_CORES)) == plain(alone)
     assert len(shared) > 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stranger_in_a_stretch_of_alike_events_keeps_its_place(read, monkeypatch, seed):
+    rng, events = random.Random(seed), [span(f"op{n}", 10 * n, 5) for n in range(1500)]
+    changes = [{"tid": 2}, {"tid": "1"}, {"tid": "main"}, {"tid": 1 << 63}, {"pid": 2}]
+    changes += [{"cat": "user_annotation"}, {"cat": "python_function"}, {"ph": "i"}]
+    for change in changes:
+        rng.choice(events).update(change)
+    del rng.choice(events)["tid"]
+    for event in events[1000:]:
+        event["tid"] = 3
+    monkeypatch.setattr(loading, "PIECE_BYTES", 2000)
+    decoded, decode = [], blocks.BlockDecoder.decode
+    monkeypatch.setattr(
+        blocks.BlockDecoder, "decode", lambda *given: decoded.append(decode(*given)) or decoded[-1]
+    )
+    quick = read(events)
+    assert {type(block) for block in decoded} == {list, blocks.Alike}
+    monkeypatch.setattr(blocks, "type_shared_by", lambda _: None)
+    assert plain(read(events)) == plain(quick)
 
 
 def test_objects_inside_an_event_are_not_taken_for_events(read, shared):

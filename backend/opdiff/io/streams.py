@@ -77,8 +77,10 @@ def open_plain(stream: io.BufferedReader, stack: ExitStack, limits: Limits) -> i
 class Chunks:
     """A file's content in pieces. A broken compressed stream ends early instead of raising."""
 
-    def __init__(self, path: Path, limits: Limits, progress: Progress | None = None) -> None:
-        self.path, self._limits, self._progress = path, limits, progress
+    def __init__(
+        self, path: Path, limits: Limits, progress: Progress | None = None, size: int = CHUNK_BYTES
+    ) -> None:
+        self.path, self._limits, self._progress, self.size = path, limits, progress, size
         self.broken = False
 
     def __iter__(self) -> Generator[bytes, None, None]:
@@ -119,11 +121,11 @@ class Chunks:
 
     def _read(self, stream: io.BufferedReader) -> bytes:
         """Read piece by piece, since a failing `read` drops what it had already unpacked."""
-        pieces, size = [], 0
+        pieces, left = [], self.size
         try:
-            while size < CHUNK_BYTES and (piece := stream.read1(CHUNK_BYTES)):
+            while left and (piece := stream.read1(left)):
                 pieces.append(piece)
-                size += len(piece)
+                left -= len(piece)
         except STREAM_ERRORS:
             self.broken = True
         return b"".join(pieces)

@@ -30,6 +30,8 @@ from opdiff.profile.readers.nsight.export import read_nsight
 from opdiff.profile.readers.ranks.merged import keep_one_process
 from opdiff.profile.readers.source import DATABASE, NSIGHT, CaptureSource, ReadOptions, Source
 
+PIECE_BYTES = 1 << 18
+"""So much of a trace, and the events made of it, fit a core's own cache."""
 _RANKS_NAMED = 64
 _CAPTURES_NAMED = 3
 
@@ -130,7 +132,7 @@ def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Re
     reuse_large_blocks()
     recording = Recording(Metadata("kineto"))
     trace = ChromeTrace(recording)
-    stream = EventStream(chunks := Chunks(source.path, limits, progress), limits)
+    stream = EventStream(chunks := Chunks(source.path, limits, progress, PIECE_BYTES), limits)
     with ExitStack() as stack:
         if (cores := cores_for(source.path, source.options.cores)) > 1:
             ahead = reading_ahead(chunks, trace, cores, limits.max_event_bytes)

@@ -154,5 +154,5 @@ class Program:
 
 @kept_with_first
 def _names_with(digest: Digest, pattern: str | re.Pattern[str]) -> set[str]:
-    names = map(digest.strings.__getitem__, set(digest.nodes.name.tolist()))
-    return set(filter(re.compile(pattern).search, names))
+    names = digest.nodes.name[matching(re.compile(pattern), digest.nodes.name, digest.strings)]
+    return {digest.strings[name] for name in names.tolist()}

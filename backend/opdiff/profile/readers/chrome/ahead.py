@@ -24,8 +24,8 @@ from opdiff.profile.readers.chrome.blocks import (
 )
 from opdiff.profile.readers.chrome.sorting import EventSorter, SortedPiece
 
-_SLOT_BYTES = 1 << 22
-_BATCH_PIECES = 4
+_SLOT_BYTES = 1 << 20
+_BATCH_PIECES = 16
 """Each result repeats the names that it uses, and must be renumbered by one process."""
 
 
@@ -84,7 +84,7 @@ def reading_ahead(
 
 
 def _in_place(chunks: Chunks, file: int) -> Iterator[_Piece]:
-    for start, end in cuts_in_file(file):
+    for start, end in cuts_in_file(file, chunks.size):
         chunks.count_as_read(end, end)
         yield _Piece(start, end - start, partial(os.pread, file, end - start, start))
 

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import msgspec
 
-from opdiff.io import streams
 from opdiff.profile.readers.chrome.event import Event
 from opdiff.profile.readers.chrome.slim_events import SlimEvent, type_shared_by
 
@@ -64,11 +63,11 @@ def whole_events(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def cuts_in_file(file: int) -> Iterator[tuple[int, int]]:
+def cuts_in_file(file: int, chunk_bytes: int) -> Iterator[tuple[int, int]]:
     """The start and end of the same pieces, for which only a little of the file is read."""
     start, size = 0, os.fstat(file).st_size
-    for chunk in range(0, size, streams.CHUNK_BYTES):
-        high = min(chunk + streams.CHUNK_BYTES, size)
+    for chunk in range(0, size, chunk_bytes):
+        high = min(chunk + chunk_bytes, size)
         low = max(high - _SEARCHED_BYTES, chunk)
         end = low + _cut(os.pread(file, high - low, low))
         yield start, end

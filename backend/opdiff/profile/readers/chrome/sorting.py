@@ -96,7 +96,7 @@ class SortedPiece:
     """What an `EventSorter` made of some events, to pass to another process."""
 
     event_count: int
-    parts: dict[str, list[Table]]
+    parts: dict[str, Table]
     rows: list[tuple[str, str]]
     strings: list[str]
     inputs: list[Inputs]
@@ -138,7 +138,7 @@ class EventSorter:
         own = self.recording
         return SortedPiece(
             self.event_count,
-            self._parts,
+            {group: parts[0].concat(parts) for group, parts in self._parts.items()},
             list(self.rows),
             list(own.strings),
             list(own.inputs),
@@ -161,12 +161,9 @@ class EventSorter:
         ids["inputs"] = own.inputs.ids(piece.inputs)
         ids["collective"] = own.collectives.ids(piece.collectives)
         ids["detail"] = own.kernel_details.ids(piece.kernel_details)
-        for group, parts in piece.parts.items():
-            for part in parts:
-                renumbered = {
-                    key: ids[key][old] for key, old in part.columns().items() if key in ids
-                }
-                self._parts[group].append(replace(part, **renumbered))
+        for group, part in piece.parts.items():
+            renumbered = {key: ids[key][old] for key, old in part.columns().items() if key in ids}
+            self._parts[group].append(replace(part, **renumbered))
         self.event_count += piece.event_count
         self.process_names |= piece.process_names
         self.thread_names |= piece.thread_names
