@@ -98,7 +98,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     _keep_only(sys.argv[1:2])
     try:
-        app()
+        _run()
     except (InputError, OSError, MemoryError) as error:
         from opdiff.cli.terminal import printable
 
@@ -110,6 +110,17 @@ def main() -> None:
         traceback.print_exc()
         typer.echo("opdiff: This is a fault in opdiff. Please report the lines above.", err=True)
         sys.exit(UNUSABLE)
+
+
+def _run() -> None:
+    try:
+        app()
+    except SystemExit as end:
+        if sys.argv[1:2] == ["diff"] and end.code == 0:
+            # It has closed all that it opened, and freeing 600 modules would take 2% of its time.
+            sys.stdout.flush()
+            os._exit(0)
+        raise
 
 
 def _keep_only(named: list[str]) -> None:

@@ -239,5 +239,5 @@ def matching(pattern: re.Pattern[str], ids: Ints, strings: list[str]) -> Flags:
     hits = np.zeros(len(strings), bool)
     hits[ids] = True
     used = np.flatnonzero(hits)
-    hits[used] = [pattern.search(strings[index]) is not None for index in used.tolist()]
+    hits[used] = list(map(bool, map(pattern.search, map(strings.__getitem__, used.tolist()))))
     return hits[ids]

@@ -1,4 +1,4 @@
-"""Read a path into profiles."""
+"""Read a path into profiles. A command waits for the imports of only the readers that it uses."""
 
 import gc
 import tempfile
@@ -18,15 +18,12 @@ from opdiff.profile.metadata import Notice
 from opdiff.profile.model import Metadata, Profile, Recording
 from opdiff.profile.passes.attribution import analyse
 from opdiff.profile.passes.graphs.captured import Capture, Graph, captured_graphs
-from opdiff.profile.readers.ascend.database import read_ascend_db
-from opdiff.profile.readers.ascend.sidecars import read_sidecars
 from opdiff.profile.readers.ascend.text import is_ascend, read_ascend_trace
 from opdiff.profile.readers.chrome.ahead import reading_ahead
 from opdiff.profile.readers.chrome.json_events import EventStream
 from opdiff.profile.readers.chrome.trace import ChromeTrace
 from opdiff.profile.readers.discovery import discover
 from opdiff.profile.readers.kineto.trace import read_kineto
-from opdiff.profile.readers.nsight.export import read_nsight
 from opdiff.profile.readers.ranks.merged import keep_one_process
 from opdiff.profile.readers.source import DATABASE, NSIGHT, CaptureSource, ReadOptions, Source
 
@@ -90,12 +87,7 @@ def read_rank(source: Source, limits: Limits, progress: Progress | None = None) 
     ]
     try:
         with _collector_paused():
-            if source.kind == DATABASE:
-                recording = read_ascend_db(source.path, source.sidecars, limits)
-            elif source.kind == NSIGHT:
-                recording = read_nsight(source.path, source.process or 0)
-            else:
-                recording = _read_trace(source, limits, progress)
+            recording = _read_recording(source, limits, progress)
             release_after(len(recording.ops) + len(recording.work))
             profile = analyse(recording, options.step_marker, captures, eager)
             release_after(len(profile.ops))
@@ -128,6 +120,18 @@ def _eager_rank(path: Path, rank: int, limits: Limits) -> Profile:
         raise type(error)(Message("graphs.eager_unreadable", reason=error)) from error
 
 
+def _read_recording(source: Source, limits: Limits, progress: Progress | None) -> Recording:
+    if source.kind == DATABASE:
+        from opdiff.profile.readers.ascend.database import read_ascend_db
+
+        return read_ascend_db(source.path, source.sidecars, limits)
+    if source.kind == NSIGHT:
+        from opdiff.profile.readers.nsight.export import read_nsight
+
+        return read_nsight(source.path, source.process or 0)
+    return _read_trace(source, limits, progress)
+
+
 def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Recording:
     reuse_large_blocks()
     recording = Recording(Metadata("kineto"))
@@ -145,6 +149,8 @@ def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Re
     stream.report(recording.metadata)
     process = keep_one_process(trace, source.process)
     if is_ascend(trace):
+        from opdiff.profile.readers.ascend.sidecars import read_sidecars
+
         recording.metadata.device_expected = stream.cut_short
         read_sidecars(recording, read_ascend_trace(trace), source.sidecars, limits)
     else:

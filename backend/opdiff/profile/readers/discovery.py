@@ -3,23 +3,16 @@
 import re
 import shlex
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from opdiff.core.errors import InputError
 from opdiff.core.limits import Limits
 from opdiff.core.messages import Message
 from opdiff.io.archives import Member, Unpacker
-from opdiff.io.csv_tables import rows_under
-from opdiff.io.text import decode
-from opdiff.io.untrusted_db import SQLITE_MAGIC, open_untrusted
 from opdiff.profile.model import Notice
-from opdiff.profile.readers.ascend import database as ascend_database
-from opdiff.profile.readers.ascend.sidecars import CSV_COLUMNS
 from opdiff.profile.readers.captures import captures_for, is_listing, split_captures
 from opdiff.profile.readers.chrome.json_events import EVENT_LIST
 from opdiff.profile.readers.nsight.ranks import nsight_ranks
-from opdiff.profile.readers.nsight.tables import is_export
 from opdiff.profile.readers.ranks.merged import natural_order
 from opdiff.profile.readers.ranks.numbering import number_ranks
 from opdiff.profile.readers.source import DATABASE, NSIGHT, TRACE, Source, first_chunk
@@ -82,8 +75,6 @@ def _role(member: Member, limits: Limits, alone: bool) -> str:
     if member.is_skipped:
         return ""
     start = first_chunk(member.path, limits).lstrip()
-    if start.startswith(SQLITE_MAGIC):
-        return _database_role(member, alone)
     if start.startswith((b"{", b"[")):
         if EVENT_LIST.search(start) or re.match(rb'\[[\s,]*\{[^\0]*?"ph"\s*:', start):
             return TRACE
@@ -99,31 +90,13 @@ def _role(member: Member, limits: Limits, alone: bool) -> str:
             return "profiler_metadata.json"
         if alone or (b'"schemaVersion"' in start and b'"deviceProperties"' in start):
             return TRACE  # its events may come after a long header; the reader will say if not
-    with suppress(InputError):
-        text = decode(start[: 1 << 14])
-        for role, columns in CSV_COLUMNS.items():
-            if rows_under(text, columns):
-                return role
-    # A file too damaged to recognise is still passed on, so that a message can name it.
+    from opdiff.profile.readers.table_roles import table_role
+
+    if (role := table_role(member, start, alone)) is not None:
+        return role
     name = member.name.name.lower()
-    if name in CSV_COLUMNS or name == "communication.json":
-        return name
     is_other_json = start.startswith((b"{", b"[")) and ".trace." not in name
     return TRACE if _TRACE_NAME.search(name) and not alone and not is_other_json else ""
-
-
-def _database_role(member: Member, alone: bool) -> str:
-    try:
-        with open_untrusted(member.path) as database:
-            if ascend_database.is_profile(database):
-                return DATABASE
-            if is_export(database):
-                return NSIGHT
-            return "analysis.db" if {"STEPTRACETIME", "COMMANALYZERTIME"} & database.tables else ""
-    except InputError:
-        # Too damaged to tell by content. Passing it on lets the reader name the fault.
-        name = member.name.name.lower()
-        return DATABASE if alone or "profiler" in name else name if name == "analysis.db" else ""
 
 
 def _why_nothing(members: list[Member], limits: Limits) -> Message:

@@ -3,8 +3,12 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from opdiff.core.limits import Limits
+import msgspec
+
+from opdiff.core.errors import InputError
+from opdiff.core.limits import LimitError, Limits
 from opdiff.io.streams import Chunks
 from opdiff.profile.metadata import Notice
 
@@ -53,3 +57,14 @@ class Source:
 def first_chunk(path: Path, limits: Limits) -> bytes:
     with closing(iter(Chunks(path, limits))) as chunks:
         return next(chunks, b"")
+
+
+def read_json(path: Path | None, limits: Limits) -> dict[str, Any] | None:
+    """An absent file reads as empty, and a damaged one as `None`."""
+    try:
+        text = Chunks(path, limits).text() if path else "{}"
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except LimitError:
+        raise
+    except (InputError, msgspec.MsgspecError, RecursionError):
+        return None

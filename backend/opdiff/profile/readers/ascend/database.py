@@ -37,9 +37,9 @@ from opdiff.profile.passes.frames import stable_frame
 from opdiff.profile.readers.ascend import common as ascend
 from opdiff.profile.readers.ascend.database_tasks import Texts, plausible, read_tasks
 from opdiff.profile.readers.ascend.setup import add_links, describe_run
-from opdiff.profile.readers.ascend.sidecars import read_json
 from opdiff.profile.readers.chrome.arguments import parse_inputs
 from opdiff.profile.readers.chrome.tables import Linked
+from opdiff.profile.readers.source import read_json
 
 _API_TYPES = {"op": 50001, "queue": 50002, "trace": 50003}
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from opdiff.catalog.ascend import WORKSPACE_PREFIX
@@ -24,6 +23,7 @@ from opdiff.profile.readers.ascend.common import (
 )
 from opdiff.profile.readers.ascend.setup import add_links, describe_run, dig, members
 from opdiff.profile.readers.ascend.tasks import PIPE_COUNTERS, attach_pipe_use, kernel_detail
+from opdiff.profile.readers.source import read_json
 
 CSV_COLUMNS = {
     "kernel_details.csv": ("Name", "Start Time(us)", "Duration(us)", "Accelerator Core"),
@@ -37,17 +37,6 @@ _OPTIONAL_COLUMNS = (
     *("Type", "Release Time(us)", "Total Reserved(MB)", "Device Type", "Block Dim", "Block Num"),
     *(*_TENSOR_COLUMNS, "aicore_time(us)", "aiv_time(us)", *PIPE_COUNTERS.values()),
 )
-
-
-def read_json(path: Path | None, limits: Limits) -> dict[str, Any] | None:
-    """An absent file reads as empty, and a damaged one as `None`."""
-    try:
-        text = Chunks(path, limits).text() if path else "{}"
-        return msgspec.json.decode(text, type=dict[str, Any])
-    except LimitError:
-        raise
-    except (InputError, msgspec.MsgspecError, RecursionError):
-        return None
 
 
 def read_sidecars(

@@ -12,13 +12,11 @@ from opdiff.core.limits import LimitError, Limits
 from opdiff.io.streams import Chunks
 from opdiff.io.untrusted_db import open_untrusted
 from opdiff.profile.metadata import Metadata
-from opdiff.profile.readers.ascend.database import rank_of
-from opdiff.profile.readers.ascend.sidecars import read_json
 from opdiff.profile.readers.chrome.arguments import count_in
 from opdiff.profile.readers.chrome.json_events import EventStream
 from opdiff.profile.readers.chrome.sorting import group_of, start_times
 from opdiff.profile.readers.kineto.header import read_header
-from opdiff.profile.readers.source import DATABASE, Source, first_chunk
+from opdiff.profile.readers.source import DATABASE, Source, first_chunk, read_json
 
 _RANK_KEY = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
 _RANK_IN_NAME = re.compile(r"(?i)(?:(?<![a-z])rank[-_]?|pytorch_profiler_)(\d{1,6})(?!\d)")
@@ -115,6 +113,8 @@ def stated_rank(source: Source, limits: Limits, search: bool) -> int | None:
     if (rank := count_in(info.get("rank_id"))) is not None:
         return rank
     if source.kind == DATABASE:
+        from opdiff.profile.readers.ascend.database import rank_of
+
         with suppress(InputError), open_untrusted(source.path) as database:
             if (rank := rank_of(database)) is not None:
                 return rank
