@@ -83,7 +83,8 @@ def test_a_stranger_in_a_stretch_of_alike_events_keeps_its_place(read, monkeypat
     changes += [{"cat": "user_annotation"}, {"cat": "python_function"}, {"ph": "i"}]
     for change in changes:
         rng.choice(events).update(change)
-    del rng.choice(events)["tid"]
+    for key in ("ph", "cat", "pid", "tid"):
+        del rng.choice(events)[key]
     for event in events[1000:]:
         event["tid"] = 3
     monkeypatch.setattr(loading, "PIECE_BYTES", 2000)
@@ -93,7 +94,7 @@ def test_a_stranger_in_a_stretch_of_alike_events_keeps_its_place(read, monkeypat
     )
     quick = read(events)
     assert {type(block) for block in decoded} == {list, blocks.Alike}
-    monkeypatch.setattr(blocks, "type_shared_by", lambda _: None)
+    monkeypatch.setattr(blocks, "decoder_if_alike", lambda _: None)
     assert plain(read(events)) == plain(quick)
 
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 import msgspec
 
 from opdiff.profile.readers.chrome.event import Event
-from opdiff.profile.readers.chrome.slim_events import SlimEvent, type_shared_by
+from opdiff.profile.readers.chrome.slim_events import SlimEvent, decoder_if_alike
 
 DECODE_ERRORS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{|\Z)")
@@ -30,20 +30,20 @@ class BlockDecoder:
     """
 
     def __init__(self) -> None:
-        self._expected: Any = None
+        self._alike: msgspec.json.Decoder[Any] | None = None
 
     def decode(self, block: bytes | bytearray) -> list[Event]:
         """`block` is a JSON list. One event of another category makes all of it full `Event`s."""
-        if self._expected:
+        if self._alike:
             with suppress(msgspec.ValidationError):
-                return Alike(msgspec.json.decode(block, type=list[self._expected], strict=False))
-            self._expected = None
+                return Alike(self._alike.decode(block))
+            self._alike = None
         try:
             events = cast("list[Event]", _decode_slim(block))
         except msgspec.ValidationError:
             return _decode_events(block)
-        self._expected = events and type_shared_by(events)
-        return Alike(events) if self._expected else events
+        self._alike = decoder_if_alike(events)
+        return Alike(events) if self._alike else events
 
 
 def last_boundary(data: bytes, start: int, end: int) -> re.Match[bytes] | None:

@@ -76,16 +76,20 @@ _PHASES: dict[type, str | None] = {
 SlimEvent: Any = reduce(or_, _PHASES)
 
 
-def type_shared_by(events: list[Event]) -> type | None:
-    """If all are of one category, phase and thread, a type that takes no others."""
-    kind, pid, tid = type(events[0]), events[0].pid, events[0].tid
-    if not _PHASES.get(kind) or not all(type(n) is int and 0 <= n < 1 << 63 for n in (pid, tid)):
+def decoder_if_alike(events: list[Event]) -> msgspec.json.Decoder[Any] | None:
+    """If all are of one category, phase and thread, a decoder of lists that takes no others."""
+    if not events or not _PHASES.get(kind := type(events[0])):
+        return None
+    pid, tid = events[0].pid, events[0].tid
+    if not all(type(one) is int and 0 <= one < 1 << 63 for one in (pid, tid)):  # else no `Literal`
         return None
     alike = all(type(one) is kind and one.pid == pid and one.tid == tid for one in events)
     return _on_thread(kind, pid, tid) if alike else None
 
 
 @lru_cache(64)
-def _on_thread(kind: Any, pid: int, tid: int) -> type:
-    place = [("pid", Literal[pid]), ("tid", Literal[tid])]
-    return msgspec.defstruct(kind.cat, place, bases=(kind,), kw_only=True)
+def _on_thread(kind: Any, pid: int, tid: int) -> msgspec.json.Decoder[Any]:
+    # The category becomes a field, since outside a union an event may lack its tag.
+    fixed = [("cat", Literal[kind.cat]), ("pid", Literal[pid]), ("tid", Literal[tid])]
+    placed: Any = msgspec.defstruct(kind.cat, fixed, bases=(kind,), tag=False, kw_only=True)
+    return msgspec.json.Decoder(list[placed], strict=False)
