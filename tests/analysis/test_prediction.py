@@ -279,3 +279,12 @@ def test_real_files_replay_with_no_long_delay_left_unexplained(corpus, name):
     assert found.predicted_us == pytest.approx(found.base_us, rel=0.01)
     # That recording begins while the device still runs work that it does not show.
     assert ("vllm" in name) == (found.critical_path.delay_us > 0.06 * found.base_us)
+
+
+@pytest.mark.parametrize(
+    ("name", "suspect"), [("cpu-only", "compete for the CPU"), ("vllm-graph-decode", "the device")]
+)
+def test_an_unexplained_wait_names_a_device_only_where_there_is_one(corpus, name, suspect):
+    found = simulated(corpus / f"kineto/{name}.json.gz").predict({}, {})
+    (note,) = (one for one in found.warnings if one.code == "prediction.unexplained")
+    assert suspect in str(note)

@@ -152,7 +152,8 @@ class Predictor:
             / 1000
         )
         if unexplained > _NOTICEABLE * self.base_us:
-            found.append(Message("prediction.unexplained", time=units.duration(unexplained)))
+            time, cpu_only = units.duration(unexplained), self.events.cpu_only
+            found.append(Message("prediction.unexplained", time=time, cpu_only=cpu_only))
         if (collectives := self.critical_path.communication_us) > _NOTICEABLE * self.base_us:
             found.append(Message("prediction.other_ranks", time=units.duration(collectives)))
         return found
