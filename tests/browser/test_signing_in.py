@@ -26,15 +26,18 @@ def sign_in(page, token):
     page.get_by_role("button", name="Sign in").click()
 
 
-def forgive_refusals(faults):
+@pytest.fixture
+def refusals_forgiven(faults):
+    """Once the page has closed, since a request that is under way can be refused later."""
+    yield
     faults[:] = [fault for fault in faults if "status of 401" not in str(fault)]
 
 
-def test_sign_in_upload_and_sign_out(page, server, traces, faults):
+@pytest.mark.usefixtures("refusals_forgiven")
+def test_sign_in_upload_and_sign_out(page, server, traces):
     page.goto("/jobs?state=succeeded")
     sign_in(page, "a guess")
     expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
-    forgive_refusals(faults)
     sign_in(page, new_token(server, "<b>ada</b>", "write")["token"])
     expect(page.get_by_role("heading", level=1)).to_have_text("Jobs")
     expect(page).to_have_url(f"{server.url}/jobs?state=succeeded")
@@ -69,7 +72,8 @@ def test_a_read_token_is_offered_no_changes(page, server, traces):
         expect(page.get_by_label("Upload files")).to_have_count(0)
 
 
-def test_an_upload_with_a_revoked_token_returns_to_the_form(page, server, traces, faults):
+@pytest.mark.usefixtures("refusals_forgiven")
+def test_an_upload_with_a_revoked_token_returns_to_the_form(page, server, traces):
     token = new_token(server, "leaver", "write")
     page.goto("/projects")
     sign_in(page, token["token"])
@@ -78,7 +82,6 @@ def test_an_upload_with_a_revoked_token_returns_to_the_form(page, server, traces
     page.get_by_label("Upload files").set_input_files(traces[0])
     sign_in(page, server.admin_token)
     expect(page.get_by_role("heading", level=1)).to_have_text("Projects")
-    forgive_refusals(faults)
 
 
 def test_an_admin_creates_and_revokes_a_token(page, server):
@@ -109,7 +112,8 @@ def test_an_admin_creates_and_revokes_a_token(page, server):
     assert role() is None
 
 
-def test_a_long_name_fits_the_top_bar_and_a_spare_admin_needs_no_warning(page, server, faults):
+@pytest.mark.usefixtures("refusals_forgiven")
+def test_a_long_name_fits_the_top_bar_and_a_spare_admin_needs_no_warning(page, server):
     name = "W" * 60
     page.goto("/tokens")
     sign_in(page, new_token(server, name, "admin")["token"])
@@ -119,8 +123,6 @@ def test_a_long_name_fits_the_top_bar_and_a_spare_admin_needs_no_warning(page, s
     expect(page.get_by_role("dialog")).not_to_contain_text("last admin token")
     page.get_by_role("button", name="Revoke token").click()
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
-    page.goto("about:blank")  # a request that is still under way would be refused later
-    forgive_refusals(faults)
 
 
 def test_behind_tls_the_cookie_is_secure_and_its_expiry_returns_to_the_form(
