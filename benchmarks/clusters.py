@@ -10,12 +10,13 @@ from typing import Any
 import psutil
 
 from benchmarks.inputs import Inputs, from_tests
-from benchmarks.measuring import Result, against, megabytes, shown, timed, watching
+from benchmarks.measuring import Result, against, megabytes, timed, watching
 from benchmarks.serving import serving
 from opdiff.service.cluster import read_cluster
 
 _LATE_RANK = 517
 _SPREAD_RANKS = 32
+_SPREAD_ROUNDS = 5
 _JOBS_OF_A_SHAPE = 20
 
 
@@ -56,26 +57,40 @@ def thousand_ranks(inputs: Inputs) -> Iterator[Result]:
 
 
 def spread(inputs: Inputs) -> Iterator[Result]:
-    """Each worker is held to one core, as if on a host of its own."""
-    path, cores, times = inputs.ranks(_SPREAD_RANKS), sorted(os.sched_getaffinity(0)), []
+    """Each worker is held to one core, as if on a host of its own.
+
+    A core's speed drifts, so one and two workers take turns, and the cores take turns to be alone.
+    """
+    path, cores, rounds = inputs.ranks(_SPREAD_RANKS), sorted(os.sched_getaffinity(0))[:2], []
+    if len(cores) < 2:
+        raise SystemExit("This part needs two cores.")
     with (
         tempfile.TemporaryDirectory() as scratch,
         from_tests("support.team").Team(Path(scratch)) as team,
     ):
-        for core in cores[:2]:
-            os.sched_setaffinity(0, {core})
-            try:
-                team.start_worker(f"worker{core}", OPDIFF_DATABASE_URL=team.database_url)
-            finally:
-                os.sched_setaffinity(0, cores)
-            times.append(timed(lambda: team.server.upload(path)))
+        for _ in range(_SPREAD_ROUNDS):
+            times = []
+            for core in cores:
+                _start_worker(team, core)
+                times.append(timed(lambda: team.server.upload(path)))
+            rounds.append(times)
+            for name in list(team.workers):
+                team.stop_worker(name)
+            cores.reverse()
         shares = team.server.get("/jobs", kind="ingest_share", state="succeeded")["total"]
-    if shares != 1:
-        raise SystemExit("The second worker took no share. This part needs two cores.")
-    measured = f"{shown(times[1])} against {shown(times[0])}"
-    yield Result(
-        f"{_SPREAD_RANKS} ranks on two workers against one", measured, times[1] / times[0], 0.7
-    )
+    if shares != _SPREAD_ROUNDS:
+        raise SystemExit(f"The second worker took a share in {shares} of {_SPREAD_ROUNDS} rounds.")
+    one, two = sorted(rounds, key=lambda times: times[1] / times[0])[_SPREAD_ROUNDS // 2]
+    yield against(f"{_SPREAD_RANKS} ranks on two workers against one", two, one, 0.7)
+
+
+def _start_worker(team: Any, core: int) -> None:
+    usable = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    try:
+        team.start_worker(f"worker{core}", OPDIFF_DATABASE_URL=team.database_url)
+    finally:
+        os.sched_setaffinity(0, usable)
 
 
 def stragglers(inputs: Inputs) -> Iterator[Result]:

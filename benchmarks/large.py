@@ -1,6 +1,7 @@
 """One very large trace: its time, its memory, and the cores that read it."""
 
 import os
+import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -70,9 +71,13 @@ def gigabytes(inputs: Inputs) -> Iterator[Result]:
 
 
 def _upload(inputs: Inputs, copies: int) -> tuple[float, Usage]:
+    path = inputs.kineto(copies)
     with serving(inputs.folder) as server:
+        # Else only the larger file would reach the client from the disk, not from the page cache.
+        with path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
+            shutil.copyfileobj(file, nowhere)
         with watching(server.pid) as usage:
-            run_id, seconds = server.upload(inputs.kineto(copies))
+            run_id, seconds = server.upload(path)
         if (ops := server.get(f"/runs/{run_id}/summary")["op_count"]) != copies * _OPS_IN_A_COPY:
             raise SystemExit(f"{copies} copies of {_OPS_IN_A_COPY} ops gave {ops}.")
     return seconds, usage
