@@ -13,6 +13,8 @@ MEDIA_TYPES: dict[ReportFormat, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "json": "application/json",
 }
+WITH_TABLES = ("html", "csv", "xlsx")
+WITH_ADVICE = ("html", "md", "xlsx")
 
 
 def format_of(path: Path) -> ReportFormat:

@@ -22,14 +22,13 @@ from opdiff.core.once import lock_for, turn
 from opdiff.profile.digest.tables import Digest
 from opdiff.report.figures import of_cluster, of_diff, of_run, of_steps
 from opdiff.report.figures.common import Figure
-from opdiff.report.formats import ReportFormat
+from opdiff.report.formats import WITH_TABLES, ReportFormat
 from opdiff.report.outlook import Outlook
 from opdiff.report.render import Report, RunLabel, stream
 from opdiff.service.name_map import unused_entries
 
 DiffChart = Literal["waterfall", "breakdown", "steps", "work", "memory", "bandwidth"]
 _EXPLANATIONS_KEPT = 4
-_WITH_TABLES = ("html", "csv", "xlsx")
 _HEAVY_ROWS = 200_000
 
 
@@ -135,7 +134,7 @@ class Compared:
             [replace(run, rank=rank) for run, rank in zip(side, ranks, strict=True)]
             for side, ranks in zip(runs, self._ranks, strict=True)
         )
-        for name in TABLES if kind in _WITH_TABLES else ():
+        for name in TABLES if kind in WITH_TABLES else ():
             self.table(name)  # here, where heavy ones take turns
         report = Report(self.comparison, diff, base, candidate, self.name_map, url, outlook)
         report.is_brief = self._is_heavy and kind == "xlsx"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from opdiff.core.errors import InputError
-from opdiff.report.formats import format_of
+from opdiff.report.formats import WITH_ADVICE, format_of
 from opdiff.service.options import Steps, steps_text
 
 if TYPE_CHECKING:
@@ -272,7 +272,7 @@ def check_report_path(path: Path) -> None:
 
 
 def shows_advice(report: Path) -> bool:
-    return format_of(report) in ("html", "md", "xlsx")
+    return format_of(report) in WITH_ADVICE
 
 
 def _figure(chart: Json) -> "Figure":

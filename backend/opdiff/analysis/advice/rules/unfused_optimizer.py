@@ -34,11 +34,12 @@ def find(run: Examined) -> Found | None:
         return None
     name = run.digest.strings[run.ops.name[steps][0]].partition("#")[2].partition(".")[0]
     one_op = len(np.unique(run.ops.name[updates])) == 1
-    passes = 1 if one_op else _ADAM_PASSES if "Adam" in name else _MOMENTUM_PASSES
+    is_adam = "Adam" in name and not one_op
+    passes = _ADAM_PASSES if is_adam else 1 if one_op else _MOMENTUM_PASSES
     change = run.scaling(steps, host=0, device=passes)
     pieces = change.host == 0
     if events.cpu_only:
-        passes = _leave_on_cpu(run, change, steps, updates, passes)
+        passes = _leave_on_cpu(run, change, steps, updates, passes, is_adam)
     else:
         change.without_wait = run.waits_in(steps)
     if run.vendor == "ascend":
@@ -68,12 +69,12 @@ def find(run: Examined) -> Found | None:
 
 
 def _leave_on_cpu(
-    run: Examined, change: Change, steps: Flags, updates: Flags, passes: float
+    run: Examined, change: Change, steps: Flags, updates: Flags, passes: float, is_adam: bool
 ) -> float:
     """Give `change` the time that a fused step still takes, and say what share of the updates."""
     first = updates & run.events.ops_named(_FIRST_TO_READ)
     # Adam's other ops find their tensors in the cache, or wait for a temporary's pages.
-    left, factor = (first, 1.0) if passes == _ADAM_PASSES and first.any() else (updates, passes)
+    left, factor = (first, 1.0) if is_adam and first.any() else (updates, passes)
     change.host[flagged(run.below(left), run.graph.pieces.op)] = factor
     # Before its first op, a step gathers the parameters.
     own, first_op = run.ops.take(steps), run.ops.start[np.flatnonzero(steps) + 1]
