@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+import opdiff
 from builders import kineto_text, simulate, transformer, write_ascend_text
 from opdiff.core import columns
 from opdiff.core.columns import Table
@@ -127,3 +128,14 @@ def test_slices_of_rows_give_the_same_digest(corpus, monkeypatch):
     assert len(sliced.ops) > 4 * 97
     assert sliced.host_time.function.any()
     assert (plain(sliced), plain(build_digest(sliced))) == (plain(whole), plain(digest))
+
+
+def test_rows_that_tie_keep_their_order_wherever_a_file_is_cut(corpus, monkeypatch):
+    def shown():
+        path = corpus / "kineto" / "dlrm-8-ranks.tar.gz"
+        run = opdiff.load(path)
+        return [list(run.table(name)["name"]) for name in ("operators", "kernels")]
+
+    whole = shown()
+    monkeypatch.setattr(loading, "PIECE_BYTES", 30_000)
+    assert shown() == whole

@@ -129,7 +129,9 @@ def join(kind: TableKind, sides: tuple[Side, Side], names: Names) -> Grid:
     base = kind.measure(builders[0])
     known_to_base = len(keys)
     candidate = kind.measure(builders[1])
-    rows = np.arange(1, len(keys))
+    # By name, so that the order of rows that tie does not depend on how a file was laid out.
+    spelt = [tuple(map(str, key)) for key in keys]
+    rows = ints(sorted(range(1, len(keys)), key=spelt.__getitem__))
     base_rows = np.where(rows < known_to_base, rows, 0)
     figures = {
         key: Figures.of(base[key].take(base_rows), candidate[key].take(rows)) for key in base

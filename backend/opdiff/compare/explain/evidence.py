@@ -104,10 +104,11 @@ class VariantFigures:
         first = own[np.sort(np.unique(digest.variants.module[own], return_index=True)[1])]
         modules = [self.side.module_path(path) for path in digest.variants.module[first].tolist()]
         typical = first[modules.index(module) if module in modules else 0] if len(own) else None
+        longest = sorted(kernels.values(), key=lambda use: (-use.device_us, use.full_name))
         return Evidence(
             calls=float(self.calls[own].sum()),
             inputs=[InputUse(*key, calls) for key, calls in inputs.items()][:_LISTED],
-            kernels=sorted(kernels.values(), key=lambda use: -use.device_us)[:_LISTED],
+            kernels=longest[:_LISTED],
             modules=[path for path in dict.fromkeys(modules) if path][:_LISTED],
             stack=[] if typical is None else self.side.stack(int(digest.variants.stack[typical])),
         )
