@@ -94,9 +94,14 @@ def test_a_point_of_the_trend_compares_with_the_one_before(page, server, compari
     page.goto("/projects/model")
     # Plotly takes clicks on a layer above the points.
     point = page.locator(".scatterlayer .point").nth(1)
-    # A click counts only once Plotly has finished drawing and knows what is under the pointer.
-    wait_for(lambda: point.hover(force=True) or page.locator(".hovertext").count())
-    point.click(force=True, delay=100)
+    point.wait_for()
+
+    def opened():
+        """Plotly loses a click that comes while it lays the new chart out again."""
+        point.click(force=True, delay=100)
+        return page.evaluate("location.pathname") != "/projects/model"
+
+    wait_for(opened, seconds=10)
     expect(page).to_have_url(server.url + comparison)
 
 
