@@ -42,6 +42,7 @@ def open_ranks(
     options: ReadOptions | None = None,
 ) -> Iterator[list[Source]]:
     """The ranks under `path`, readable until the block ends."""
+    reuse_large_blocks()
     with tempfile.TemporaryDirectory(prefix="opdiff-", dir=scratch_in) as scratch:
         sources = discover(path, Path(scratch), limits, name)
         yield [replace(source, options=options or ReadOptions()) for source in sources]
@@ -133,7 +134,6 @@ def _read_recording(source: Source, limits: Limits, progress: Progress | None) -
 
 
 def _read_trace(source: Source, limits: Limits, progress: Progress | None) -> Recording:
-    reuse_large_blocks()
     recording = Recording(Metadata("kineto"))
     trace = ChromeTrace(recording)
     stream = EventStream(chunks := Chunks(source.path, limits, progress, PIECE_BYTES), limits)
