@@ -17,5 +17,6 @@ def prepare_to_compare() -> None:
 
 def prepare_run(alone: Compared) -> None:
     """`alone` is a run against itself. Its digest keeps what each later comparison needs of it."""
+    prepare_to_compare()
     alone.explain(DiffOptions())
     counts_of(alone.comparison.sides[0].digest, catalog())
