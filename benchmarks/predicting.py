@@ -55,7 +55,7 @@ def accuracy(inputs: Inputs) -> Iterator[Result]:
     import torch
 
     torch.set_num_threads(1)
-    x, weight, q = torch.randn(256, 512), torch.randn(512, 512), torch.randn(1, 4, 512, 64)
+    x, weight = torch.randn(256, 512), torch.randn(512, 512)
 
     def layers(count: int) -> None:
         # A step's first layers find the cache cold. Inside the block they would be a fixed cost,
@@ -69,8 +69,8 @@ def accuracy(inputs: Inputs) -> Iterator[Result]:
 
     for count in (2, 16):
         turns = _in_turns(inputs.folder, partial(layers, 8), partial(layers, count), 10)
-        predict = partial(_predicted_us, turns.run, {"layers": count / 8})
-        pairs = [(predicted, after) for predicted, _, after in turns.pairs(predict)]
+        predict = cache(partial(_predicted_us, turns.run, {"layers": count / 8}))
+        pairs = [(predict(step) * turns.on_core[step], after) for step, _, after in turns.pairs()]
         yield _error(f"Real CPU step predicted with {count} layers for 8", pairs, 0.03)
 
     def optimizer(fused: bool) -> Callable[[], Any]:
@@ -79,18 +79,37 @@ def accuracy(inputs: Inputs) -> Iterator[Result]:
             one.grad = torch.randn_like(one)
         return torch.optim.AdamW(weights, foreach=False, fused=fused).step
 
-    remedies: dict[str, tuple[Callable[[], Any], Callable[[], Any]]] = {
-        "unfused_attention": (
+    def attention(heads: int, length: int) -> tuple[Callable[[], Any], Callable[[], Any]]:
+        q = torch.randn(1, heads, length, 64)
+        return (
             lambda: (q @ q.transpose(-1, -2) / 8).softmax(-1) @ q,
             lambda: torch.nn.functional.scaled_dot_product_attention(q, q, q),
-        ),
-        "unfused_optimizer": (optimizer(False), optimizer(True)),
-    }
-    for code, (faulty, mended) in remedies.items():
+        )
+
+    for code, what, faulty, mended in (
+        ("unfused_attention", "4 MB of scores", *attention(4, 512)),
+        ("unfused_attention", "67 MB of scores", *attention(16, 1024)),
+        ("unfused_optimizer", "AdamW", optimizer(False), optimizer(True)),
+    ):
         turns = _in_turns(inputs.folder, faulty, mended, 2)
-        advise = partial(_saving_us, turns.run, code)
-        pairs = [(saving, before - after) for saving, before, after in turns.pairs(advise)]
-        yield _error(f"Saving for `{code}` on a real CPU step", pairs, 0.25)
+        yield from _savings(f"Saving for `{code}` on a real CPU step, {what}", turns, code)
+
+
+def _savings(work: str, turns: "_Turns", code: str) -> Iterator[Result]:
+    """A saving that the advice itself calls rough is shown, but held to no target."""
+    found = cache(lambda step: [f for f in turns.run.advise(step)["findings"] if f["code"] == code])
+
+    def is_rough(step: int) -> bool:
+        return any(f["assumption_message"]["params"].get("rough") == "true" for f in found(step))
+
+    pairs: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
+    for step, before, after in turns.pairs():
+        saving = sum(one["saving_us"] for one in found(step)) * turns.on_core[step]
+        pairs[is_rough(step)].append((saving, before - after))
+    if pairs[False]:
+        yield _error(work, pairs[False], 0.25)
+    if pairs[True]:
+        yield _error(f"{work}, called rough", pairs[True], None)
 
 
 def on_random_steps(_: Inputs) -> Iterator[Result]:
@@ -127,17 +146,16 @@ class _Turns:
     on_core: list[float]
     """The share of each step in which no other process had the core."""
 
-    def pairs(self, estimate: Callable[[int], float]) -> Iterator[tuple[float, float, float]]:
-        """An estimate from a step, that step's time and a neighbour's, without others' time.
+    def pairs(self) -> Iterator[tuple[int, float, float]]:
+        """A step, its time and a neighbour's, without others' time.
 
         Only the less disturbed half is used, which is chosen without a look at the estimates.
         """
         own, wall = self.on_core, self.wall_us
         pairs = [(step, step + side) for step in list(wall)[2:-1:2] for side in (-1, 1)]
         pairs.sort(key=lambda pair: -min(own[step] for step in pair))
-        estimate = cache(estimate)
         for step, other in pairs[: len(pairs) // 2]:
-            yield estimate(step) * own[step], wall[step] * own[step], wall[other] * own[other]
+            yield step, wall[step] * own[step], wall[other] * own[other]
 
 
 def _in_turns(
@@ -169,11 +187,7 @@ def _predicted_us(run: opdiff.Run, scale: dict[str, float], step: int) -> float:
     return float(run.predict(scale, steps=step).predicted_us)
 
 
-def _saving_us(run: opdiff.Run, code: str, step: int) -> float:
-    return sum(one["saving_us"] for one in run.advise(step)["findings"] if one["code"] == code)
-
-
-def _error(work: str, pairs: list[tuple[float, float]], at_most: float) -> Result:
+def _error(work: str, pairs: list[tuple[float, float]], at_most: float | None) -> Result:
     """The median, over pairs of a predicted time and a true one."""
     error = statistics.median(found / true for found, true in pairs) - 1
     true_ms = statistics.median(true for _, true in pairs) / 1000

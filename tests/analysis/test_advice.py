@@ -316,6 +316,20 @@ def test_attention_is_found_in_a_real_cpu_recording_until_it_is_fused(tmp_path):
     assert findings(record_cpu(tmp_path / "fused.json", fused)) == {}
 
 
+@pytest.mark.parametrize(("a_pass", "rough"), [(300, True), (3000, False)])
+def test_a_small_saving_from_fused_attention_on_a_cpu_is_called_rough(tmp_path, a_pass, rough):
+    lengths = {"bmm": 2400, "div": a_pass, "softmax": a_pass + 600}
+    events, at = [], 0
+    for step in range(3):
+        began = at
+        for name in (*lengths, "bmm"):
+            events.append(span(f"aten::{name}", at + 1, lengths[name]))
+            at += lengths[name] + 2
+        events.append(marker(step, began, at - began))
+    (path := tmp_path / "cpu.json").write_bytes(trace_bytes(events))
+    assert ("off by half" in str(findings(path)["unfused_attention"].assumption)) == rough
+
+
 def test_a_place_keeps_its_source_when_its_longest_call_is_in_another_step(tmp_path):
     import torch
 

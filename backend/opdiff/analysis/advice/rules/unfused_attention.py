@@ -13,6 +13,8 @@ _ATTENTION = re.compile(r"B[axdkths]{0,10}S[xkt]{0,6}B")
 _LEAVES_CACHE_NS = 200_000
 """A shorter pass over the scores finds them in the CPU's cache."""
 _MOST_SPARED = 1 / 3
+_CLEAR_SAVING = 1 / 3
+"""Of attention's time. The fused kernel's own speed is unknown, and moves that by up to a tenth."""
 
 
 def find(run: Examined) -> Found | None:
@@ -22,8 +24,12 @@ def find(run: Examined) -> Found | None:
         return None
     between = np.concatenate([rows[1:-1] for rows in found])
     change, time = patterns.without(run, between)
+    is_rough = False
     if run.events.cpu_only:
-        factors = np.append(_factors_on_cpu(run, found), np.nan)[run.graph.pieces.op]
+        of_ops, rows = _factors_on_cpu(run, found), np.concatenate(found)
+        cost = run.op_cost_ns[rows]
+        is_rough = bool(np.nansum(cost * (1 - of_ops[rows])) < _CLEAR_SAVING * cost.sum())
+        factors = np.append(of_ops, np.nan)[run.graph.pieces.op]
         change.host[:] = np.where(np.isnan(factors), change.host, factors)
         change.host[_python_between(run, found)] = 0
     fell_back = run.below(run.events.ops_named(patterns.ATTENTION_WRAPPER))[first].all()
@@ -32,7 +38,7 @@ def find(run: Examined) -> Found | None:
         "unfused_attention",
         Message("advice.unfused_attention", count=run.count_ops(first), time=time),
         Message("remedies.math_attention") if fell_back and run.vendor != "ascend" else remedy,
-        Message("assumptions.unfused_attention", cpu=run.events.cpu_only),
+        Message("assumptions.unfused_attention", cpu=run.events.cpu_only, rough=is_rough),
         change,
         run.ops_at(between),
     )
