@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from benchmarks.inputs import Inputs, from_tests
-from benchmarks.measuring import Result, against, megabytes, timed, watching
+from benchmarks.measuring import Result, against, median_round, megabytes, timed, watching
 from benchmarks.serving import serving
 from opdiff.service.cluster import read_cluster
 
@@ -80,7 +80,7 @@ def spread(inputs: Inputs) -> Iterator[Result]:
         shares = team.server.get("/jobs", kind="ingest_share", state="succeeded")["total"]
     if shares != _SPREAD_ROUNDS:
         raise SystemExit(f"The second worker took a share in {shares} of {_SPREAD_ROUNDS} rounds.")
-    one, two = sorted(rounds, key=lambda times: times[1] / times[0])[_SPREAD_ROUNDS // 2]
+    one, two = rounds[median_round([two for _, two in rounds], [one for one, _ in rounds])]
     yield against(f"{_SPREAD_RANKS} ranks on two workers against one", two, one, 0.7)
 
 

@@ -13,6 +13,7 @@ from benchmarks.measuring import (
     Result,
     Usage,
     against,
+    median_round,
     megabytes,
     timed,
     watching,
@@ -32,8 +33,8 @@ def summary(inputs: Inputs) -> Iterator[Result]:
     path = inputs.kineto(GIGABYTE_COPIES // 2)
     cores, size = os.sched_getaffinity(0), path.stat().st_size
     rounds = [[_summary(path, some) for some in ({min(cores)}, cores)] for _ in range(_ROUNDS)]
-    rounds.sort(key=lambda pair: pair[1][0] / pair[0][0])
-    (alone, _), (seconds, usage) = rounds[_ROUNDS // 2]
+    at = median_round([many[0] for _, many in rounds], [one[0] for one, _ in rounds])
+    (alone, _), (seconds, usage) = rounds[at]
     work = f"`summary` of {megabytes(size)}"
     yield _memory(f"Peak memory of {work}, against the file", usage, size)
     yield against(f"{work} on {len(cores)} cores, against one", seconds, alone, _WITH_CORES)

@@ -63,6 +63,12 @@ def median_of(repeats: int, measure: Callable[[], float]) -> float:
     return statistics.median(measure() for _ in range(repeats))
 
 
+def median_round(seconds: Sequence[float], references: Sequence[float]) -> int:
+    """The machine's speed drifts, so each time is set against its own round's reference."""
+    ratios = [own / reference for own, reference in zip(seconds, references, strict=True)]
+    return ratios.index(statistics.median_high(ratios))
+
+
 def run(command: Sequence[str | Path]) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:

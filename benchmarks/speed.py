@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.inputs import Inputs
-from benchmarks.measuring import OPDIFF, Result, against, run, timed, yardstick
+from benchmarks.measuring import OPDIFF, Result, against, median_round, run, timed, yardstick
 from benchmarks.serving import serving
 
 PAIR = ("owlv2-h100", "owlv2-mi300")
@@ -45,6 +45,5 @@ def _against_parsing(
         "compare": "first comparison through the API",
     }
     for (key, work), target in zip(works.items(), targets, strict=True):
-        # The machine's speed drifts, so each time is set against its own round's yardstick.
-        pairs = sorted(zip(times[key], times["parse"], strict=True), key=lambda p: p[0] / p[1])
-        yield against(f"{what}: {work}", *pairs[rounds // 2], target)
+        at = median_round(times[key], times["parse"])
+        yield against(f"{what}: {work}", times[key][at], times["parse"][at], target)
