@@ -1,4 +1,4 @@
-"""Read a path into profiles. A command waits for the imports of only the readers that it uses."""
+"""Read a path into profiles. Readers of tables and databases load on use, to spare start-up."""
 
 import gc
 import tempfile

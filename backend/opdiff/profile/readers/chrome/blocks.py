@@ -64,7 +64,7 @@ def whole_events(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def cuts_in_file(file: int, chunk_bytes: int) -> Iterator[tuple[int, int]]:
-    """The start and end of the same pieces, for which only a little of the file is read."""
+    """The start and end of the same pieces, for which only the end of each chunk is read."""
     start, size = 0, os.fstat(file).st_size
     for chunk in range(0, size, chunk_bytes):
         high = min(chunk + chunk_bytes, size)
