@@ -68,6 +68,8 @@ def margin(base: Estimate, candidate: Estimate, strict: bool = False) -> Floats:
 
     A side with one step is taken to vary as the other does.
     """
+    if np.isnan(base.variance).all() and np.isnan(candidate.variance).all():
+        return np.full(len(base.mean), np.nan)
     parts = [_filled(base, candidate), _filled(candidate, base)]
     if base.paired is not None and candidate.paired is not None:
         degrees = np.full(len(base.mean), float(base.paired.shape[1]))

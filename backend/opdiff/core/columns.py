@@ -140,7 +140,8 @@ def distinct(values: Array) -> Array:
 
 def rows_in(rows: Ints, others: Ints | list[int], wanted: bool = True) -> Ints:
     """`np.intersect1d` of row numbers, or else `np.setdiff1d`, without their slow hashing."""
-    return distinct(rows[np.isin(rows, others, invert=not wanted)])
+    counts = np.bincount(np.asarray(others, np.int64), minlength=rows.max(initial=0) + 1)
+    return distinct(rows[(counts[rows] > 0) == wanted])
 
 
 def among(values: Array, few: Sequence[int]) -> Flags:

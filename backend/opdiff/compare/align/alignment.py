@@ -13,7 +13,7 @@ from opdiff.catalog.ops import LIBRARY_OP
 from opdiff.compare.align.compiled import Compiled
 from opdiff.compare.align.fusions import Fusion
 from opdiff.compare.align.side_tree import Siblings, SideTree
-from opdiff.core.columns import Ints, full
+from opdiff.core.columns import NONE, Ints, ints
 from opdiff.profile.digest.tables import FUNCTION_END, OUTSIDE_OPS
 from opdiff.profile.model import OpKind
 
@@ -63,10 +63,11 @@ class Alignment:
         self.row_of = tuple(self._row_of(side) for side in (0, 1))
 
     def _row_of(self, side: int) -> Ints:
-        row_of = full(len(self._trees[side].keys), -1)
+        row_of = [NONE] * len(self._trees[side].keys)
         for index, row in enumerate(self.rows):
-            row_of[row.nodes[side] + row.merged[side]] = index
-        return row_of
+            for node in row.nodes[side] + row.merged[side]:
+                row_of[node] = index
+        return ints(row_of)
 
     def _add_children(self, index: int, row: Row) -> None:
         trees = self._trees

@@ -19,8 +19,9 @@ _WRAPPER_DEPTH = 4
 def roll_up(own: Floats, parent: list[int]) -> Floats:
     """Add each row to all its ancestors. Parents come before their children."""
     totals = own.copy()
+    rows = list(totals.reshape(len(own), -1))  # a list gives them quicker than the array does
     for row in range(len(parent) - 1, 0, -1):
-        totals[parent[row]] += totals[row]
+        rows[parent[row]] += rows[row]
     return totals
 
 

@@ -64,9 +64,7 @@ class Tree:
         self.parent = [row.parent for row in rows] + [parent for parent, _, _ in kernels]
         self.side_names = [
             [
-                row.fusion.names[index]
-                if row.fusion
-                else " + ".join(dict.fromkeys(side.node_names[n] for n in row.nodes[index][:3]))
+                row.fusion.names[index] if row.fusion else _joint_name(side, row.nodes[index])
                 for row in rows
             ]
             for index, side in enumerate(sides)
@@ -231,3 +229,9 @@ class Tree:
             "kernels": kernels.where(side.has_kernels),
             "allocated_bytes": allocated.where(is_op & digest.totals.allocations_recorded),
         }
+
+
+def _joint_name(side: Side, nodes: list[int]) -> str:
+    if len(nodes) == 1:
+        return side.node_names[nodes[0]]
+    return " + ".join(dict.fromkeys(side.node_names[node] for node in nodes[:3]))

@@ -164,7 +164,7 @@ class ByKind:
     def _change(self, kind: PairedKind) -> KindChange:
         paired = self._paired
         if all(kind.strata):
-            sides = paired.sides_of([kind])
+            sides = paired.sides_of(kind)
             timing = self._timings[kind.id] = self.timing(sides)
             time, verdict = timing.time, judge(timing).verdict
             times = (time.base, time.candidate, time.delta, time.margin)

@@ -136,6 +136,8 @@ def _place(findings: Findings, finding: Finding) -> int:
     tree, row = findings.tree, finding.row
     if tree.names[row] == _NO_OP and tree.parent[row] > 0 and findings.rows[row].paired:
         return tree.parent[row]  # the annotation that launched it says more than the bucket
+    if tree.kinds[row] == "op":
+        return row
     delta = tree.grid.figures["wall_us"].delta * 1000
     named = all(side.digest.metadata.recorded["stacks"] for side in tree.sides)
     while tree.kinds[row] != "op" and not findings.rows[row].function:

@@ -185,4 +185,6 @@ class Findings:
 
 
 def _sum(times: Floats, row: int, parts: list[int]) -> float:
+    if len(parts) == 1:
+        return times.item(row, parts[0])
     return float(sum(map(times[row].tolist().__getitem__, parts)))

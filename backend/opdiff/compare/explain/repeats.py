@@ -9,6 +9,8 @@ from opdiff.analysis.side import Side
 from opdiff.analysis.tables.grid import Cell, Figures
 from opdiff.compare.explain.evidence import VariantFigures
 from opdiff.core.columns import Flags
+from opdiff.core.once import kept_with_first
+from opdiff.profile.digest.tables import KernelRows
 from opdiff.profile.model import WorkKind
 
 _MOSTLY_REPEATED = 0.5
@@ -28,14 +30,18 @@ def compute_change(
     return cell
 
 
+@kept_with_first
+def _compute(side: Side) -> KernelRows:
+    return side.work.take(side.digest.kernels.kind[side.work.kernel] == WorkKind.COMPUTE)
+
+
 def _estimate(side: Side, variants: Flags | None) -> Estimate:
-    work = side.work
-    kept = side.digest.kernels.kind[work.kernel] == WorkKind.COMPUTE
-    work = work.take(np.flatnonzero(kept if variants is None else kept & variants[work.variant]))
+    work = _compute(side)
+    work = work if variants is None else work.take(variants[work.variant].nonzero()[0])
     wall, time = work.wall @ side.step_weights[work.step], work.time.sum()
     if not time:
         return Estimate(np.array([wall]), np.zeros(1), np.ones(1))
-    many = work.take(work.count > 1)
+    many = work.take((work.count > 1).nonzero()[0])
     if many.time.sum() < _MOSTLY_REPEATED * time:
         return Estimate.exact(np.array([wall]))
     # Only the extremes are stored. They bound the variance (Bhatia and Davis), exactly for two.

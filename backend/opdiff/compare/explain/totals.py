@@ -14,6 +14,7 @@ from opdiff.analysis.tables.grid import Cell, Figures
 from opdiff.catalog.categories import Category
 from opdiff.core.columns import Ints
 from opdiff.core.messages import Message
+from opdiff.core.once import kept_with_first
 from opdiff.profile.model import OpKind, WorkKind
 
 StageName = Literal["data", "forward", "backward", "optimizer", "communication", "other"]
@@ -59,19 +60,20 @@ def stage_totals(sides: tuple[Side, Side]) -> list[Total]:
 
 
 def class_totals(sides: tuple[Side, Side]) -> list[Total]:
-    def of(side: Side) -> Estimate:
-        digest = side.digest
-        node = digest.variants.node[side.host.variant]
-        category = digest.nodes.category[node]
-        in_op = (digest.nodes.kind[node] == OpKind.OP) | (category == Category.COMMUNICATION)
-        waits = np.where(in_op, category, _CLASSES.index("outside_ops"))
-        if digest.has_device:
-            waits[:] = _CLASSES.index("idle")
-        return _summed(side, waits, work_classes(side), len(_CLASSES))
+    base, candidate = map(_by_class, sides)
+    return _totals(_CLASSES, lambda name: Message(f"tables.class_{name}"), base, candidate)
 
-    return _totals(
-        _CLASSES, lambda name: Message(f"tables.class_{name}"), of(sides[0]), of(sides[1])
-    )
+
+@kept_with_first
+def _by_class(side: Side) -> Estimate:
+    digest = side.digest
+    node = digest.variants.node[side.host.variant]
+    category = digest.nodes.category[node]
+    in_op = (digest.nodes.kind[node] == OpKind.OP) | (category == Category.COMMUNICATION)
+    waits = np.where(in_op, category, _CLASSES.index("outside_ops"))
+    if digest.has_device:
+        waits[:] = _CLASSES.index("idle")
+    return _summed(side, waits, work_classes(side), len(_CLASSES))
 
 
 def _summed(side: Side, waits: Ints, runs: Ints, size: int) -> Estimate:

@@ -75,7 +75,8 @@ class PairedKinds:
             for index, side in enumerate(self._plain)
         ]
         self.picked = self._find_picked()
-        self.sides = self.sides_of([self.picked] if self.picked else self.kinds)
+        counted = [self.picked] if self.picked else self.kinds
+        self.sides = self._side(0, counted), self._side(1, counted)
 
     @property
     def same_work(self) -> bool:
@@ -96,9 +97,11 @@ class PairedKinds:
             for values, side in zip(self.work.values, self.sides, strict=True)
         )
 
-    def sides_of(self, kinds: list[PairedKind]) -> tuple[Side, Side]:
-        """The two sides with the steps of these kinds alone."""
-        return self._side(0, kinds), self._side(1, kinds)
+    def sides_of(self, kind: PairedKind) -> tuple[Side, Side]:
+        """The two sides with the steps of this kind alone."""
+        if len(self.kinds) == 1:
+            return self.sides
+        return self._side(0, [kind]), self._side(1, [kind])
 
     def _side(self, index: int, kinds: list[PairedKind]) -> Side:
         side, choice, strata = self._plain[index], self._choices[index], self._strata(index, kinds)

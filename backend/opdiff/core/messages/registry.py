@@ -35,9 +35,8 @@ def entry(code: str) -> Entry:
     return _area(area)[name]
 
 
-def preload(*areas: str) -> None:
-    for area in areas:
-        _area(area)
+def preload(*areas: str) -> list[Entry]:
+    return [found for area in areas for found in _area(area).values()]
 
 
 def entries() -> Iterator[tuple[str, Entry]]:

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 
 from opdiff.analysis.stages import Stage
 from opdiff.catalog.layers import Shape
-from opdiff.catalog.tensors import shapes_text, tensors
+from opdiff.catalog.tensors import Inputs, shapes_text, tensors
 from opdiff.compare.explain.changes import models, series
 from opdiff.compare.explain.changes.program import Program
 from opdiff.compare.explain.changes.runs import Found, Runs
@@ -167,7 +168,12 @@ def _steady_shapes(runs: Runs, index: int) -> dict[int, set[Shape]]:
     varying = set()
     for use in program.ops(Stage.FORWARD):
         row = int(row_of[use.node])
-        shapes.setdefault(row, set()).add(sum((t.shape for t in tensors(use.inputs, False)), ()))
+        shapes.setdefault(row, set()).add(_all_sizes(use.inputs))
         if 0 in use.counts.tolist():
             varying.add(row)
     return {row: found for row, found in shapes.items() if row not in varying}
+
+
+@lru_cache(1 << 12)
+def _all_sizes(inputs: Inputs) -> Shape:
+    return sum((tensor.shape for tensor in tensors(inputs, False)), ())

@@ -13,6 +13,8 @@ from opdiff.compare.explain.changes.program import Program
 from opdiff.compare.explain.changes.runs import Found, Runs
 from opdiff.core.columns import Floats
 from opdiff.core.messages import Message
+from opdiff.core.once import kept_with_first
+from opdiff.profile.digest.tables import Digest
 from opdiff.profile.digest.variants import module_class
 from opdiff.profile.model import spell
 
@@ -62,7 +64,7 @@ def _changed_ops(runs: Runs) -> Counts:
         program.counts_by_name(
             use
             for use in program.ops(Stage.FORWARD)
-            if LAYER.match(program.names[use.name]) and not _is_routed(program, use.node)
+            if LAYER.match(program.names[use.name]) and use.node not in _routed(program.digest)
         )
         for program in runs
     )
@@ -92,10 +94,13 @@ def _routes(program: Program) -> bool:
     return len(calls) > len({weight for weight, _ in calls})
 
 
-def _is_routed(program: Program, node: int) -> bool:
-    variants = program.digest.variants
-    modules = set(variants.module[variants.node == node].tolist())
-    return any(_ROUTED.search(program.side.module_path(module)) for module in modules)
+@kept_with_first
+def _routed(digest: Digest) -> set[int]:
+    """The nodes that ran in an expert at least once."""
+    inside = [False]
+    for parent, name in digest.modules[1:]:
+        inside.append(inside[parent] or _ROUTED.search(name) is not None)
+    return set(digest.variants.node[np.array(inside)[digest.variants.module]].tolist())
 
 
 def _changed_modules(runs: Runs) -> Counts:
