@@ -3,39 +3,39 @@
 import json
 import os
 import random
-import statistics
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import Inputs
-from benchmarks.measuring import OPDIFF, Result, against, megabytes, timed
+from benchmarks.measuring import OPDIFF, Result, against, median_round, megabytes, timed
 
 STEPS, BLOCKS = 2000, 10
 _BLOCK = ("aten::layer_norm", "aten::mm", "aten::gelu", "aten::add")
-_ROUNDS = 3
+_ROUNDS = 5
 _EXPORT_BYTES = 500 * 10**6
 
 
 def varying(inputs: Inputs) -> Iterator[Result]:
-    pairs = {
-        varies: [write_trace(inputs.folder, varies, seed) for seed in (0, 1)]
-        for varies in (False, True)
-    }
-    rounds = [{varies: _diff(pair) for varies, pair in pairs.items()} for _ in range(_ROUNDS)]
-    (steady_time, steady_memory), (time, memory) = (
-        map(statistics.median, zip(*(one[varies] for one in rounds), strict=True))
-        for varies in pairs
+    steady, changing = (
+        [write_trace(inputs.folder, varies, seed) for seed in (0, 1)] for varies in (False, True)
     )
+    workbook = inputs.folder / "varying.xlsx"
+    rounds = [
+        (_diff(steady), _diff(changing), _diff(changing, "-o", workbook)) for _ in range(_ROUNDS)
+    ]
+    (steady_times, steady_peaks), (times, peaks), (export_times, export_peaks) = (
+        zip(*work, strict=True) for work in zip(*rounds, strict=True)
+    )
+    steady_memory, memory, export_memory = map(max, (steady_peaks, peaks, export_peaks))
     work = f"`opdiff diff` of {STEPS:,} steps with new names and shapes, against steady ones"
-    yield against(work, time, steady_time, 2)
+    at = median_round(times, steady_times)
+    yield against(work, times[at], steady_times[at], 2)
     measured = f"{megabytes(memory)} against {megabytes(steady_memory)}"
     yield Result("Its peak memory", measured, memory / steady_memory, 1.5)
-    workbook = inputs.folder / "varying.xlsx"
-    exports = [_diff(pairs[True], "-o", workbook) for _ in range(_ROUNDS)]
-    export_time, export_memory = map(statistics.median, zip(*exports, strict=True))
-    yield against("The same with an xlsx report, against without", export_time, time, 3)
+    at = median_round(export_times, times)
+    yield against("The same with an xlsx report, against without", export_times[at], times[at], 3)
     measured = f"{megabytes(export_memory)} against {megabytes(_EXPORT_BYTES)}"
     yield Result("Its peak memory", measured, export_memory / _EXPORT_BYTES, 1)
 
