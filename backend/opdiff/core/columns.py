@@ -133,7 +133,7 @@ def pick(column: Array, index: Array, absent: int = NONE) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """Sorted. `np.unique` hashes, which is many times slower where most values differ."""
+    """Sorted. `np.unique` imports `numpy.ma`, and is many times slower where most values differ."""
     ordered = np.sort(values)
     return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
 
@@ -209,15 +209,20 @@ def split_by(key: Array) -> Iterator[tuple[int, Ints]]:
 def total(index: Array, values: Array, size: int) -> Array:
     """Sum `values` by `index`, exactly when they are integers."""
     sums = np.zeros(size, np.float64 if values.dtype.kind == "f" else np.int64)
-    np.add.at(sums, index, values.astype(sums.dtype, copy=False))
+    _update(np.add, sums, index, values)
     return sums
+
+
+def _update(combine: np.ufunc, column: Array, index: Array, values: Array) -> None:
+    """`combine.at`, which is 40 times slower for values of another type, or that were pickled."""
+    combine.at(column, index, np.asarray(values, column.dtype))
 
 
 def extremes(index: Array, low: Array, high: Array, size: int) -> tuple[Ints, Ints]:
     """The least of `low` and the greatest of `high` by `index`; `NONE` for an empty group."""
     least, greatest = full(size, np.iinfo(np.int64).max), full(size, NONE)
-    np.minimum.at(least, index, low)
-    np.maximum.at(greatest, index, high)
+    _update(np.minimum, least, index, low)
+    _update(np.maximum, greatest, index, high)
     return np.minimum(least, greatest), greatest
 
 
