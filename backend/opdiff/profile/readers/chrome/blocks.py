@@ -14,7 +14,7 @@ from opdiff.profile.readers.chrome.slim_events import SlimEvent, decoder_if_alik
 DECODE_ERRORS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{|\Z)")
 """Between two events, but also between two objects inside one: only decoding tells."""
-_SEARCHED_BYTES = 1 << 16
+_SEARCHED_FIRST, _SEARCHED_BYTES = 1 << 12, 1 << 16
 
 _decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
 _decode_slim = msgspec.json.Decoder(list[SlimEvent], strict=False).decode
@@ -68,8 +68,10 @@ def cuts_in_file(file: int, chunk_bytes: int) -> Iterator[tuple[int, int]]:
     start, size = 0, os.fstat(file).st_size
     for chunk in range(0, size, chunk_bytes):
         high = min(chunk + chunk_bytes, size)
-        low = max(high - _SEARCHED_BYTES, chunk)
-        end = low + _cut(os.pread(file, high - low, low))
+        for searched in (_SEARCHED_FIRST, _SEARCHED_BYTES):
+            low = max(high - searched, chunk)
+            if (end := low + _cut(os.pread(file, high - low, low))) < high:
+                break
         yield start, end
         start = end
     yield start, size
