@@ -18,6 +18,7 @@ from opdiff.core.columns import (
     Floats,
     Interner,
     Ints,
+    distinct,
     extremes,
     full,
     group,
@@ -103,7 +104,7 @@ class _Structure:
         for one in varying[np.argsort(-(per_call * most)[varying])][:_OPS_CONSIDERED].tolist():
             counts = full(len(rows), 0)
             counts[step[name == one]] = calls[name == one]
-            levels = np.unique(counts)
+            levels = distinct(counts)
             for level in levels[:-1].tolist():
                 if level == 0 or len(levels) <= _MOST_LEVELS:
                     self._features.append((one, int(level > 0)))

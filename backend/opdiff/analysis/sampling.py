@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opdiff.analysis.noise import Estimate, summed
-from opdiff.core.columns import NONE, Floats, Ints, full, group, total
+from opdiff.core.columns import NONE, Floats, Ints, distinct, full, group, total
 from opdiff.profile.digest.tables import Steps
 
 MAX_SAMPLES = 64
@@ -144,7 +144,7 @@ class Sampling:
         self._noise: list[tuple[Floats, float]] = []
         self._between: Floats | None = None
         paired, between, first = [], [], 0
-        recordings = np.unique(np.concatenate([batch.recording for batch in batches]))
+        recordings = distinct(np.concatenate([batch.recording for batch in batches]))
         mean, step_count = self.weights / self.weights.sum(), sum(len(s.rows) for s in strata)
         for batch in batches:
             stratum, count = batch.stratum, len(batch.mean)

@@ -6,7 +6,7 @@ import numpy as np
 
 from opdiff.analysis.kinds import phase_name
 from opdiff.analysis.one_off import late_peers
-from opdiff.core.columns import NONE, Array, nearest_marked, pick, total
+from opdiff.core.columns import NONE, Array, distinct, nearest_marked, pick, total
 from opdiff.core.messages import Text
 from opdiff.profile.digest.tables import BUCKETS, Digest
 from opdiff.profile.model import OpKind, Replayed, WorkKind
@@ -199,6 +199,6 @@ def _ops(digest: Digest) -> list[OpSummary]:
             allocated[key] if digest.totals.allocations_recorded else None,
             key in borrowed,
         )
-        for key in np.unique(nodes.name[is_op]).tolist()
+        for key in distinct(nodes.name[is_op]).tolist()
     ]
     return sorted(rows, key=lambda op: (-(op.device_self_us or 0), -op.host_self_us, op.name))

@@ -43,11 +43,15 @@ More = Annotated[
 
 
 def print_json(value: Any) -> None:
-    import msgspec
-
     from opdiff.core.messages.as_json import to_json
 
-    print_whole(msgspec.json.format(msgspec.json.encode(to_json(value))) + b"\n")
+    _print_plain(to_json(value))
+
+
+def _print_plain(value: Any) -> None:
+    import msgspec
+
+    print_whole(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
 def print_whole(content: bytes) -> None:
@@ -179,7 +183,7 @@ def diff(
     more = (also_base or [], also_candidate or [])
     found = run_diff((base, candidate), more, options, output or [], server, target_branch)
     if as_json and not brief:
-        print_json(dict(found))
+        _print_plain(dict(found))
     else:
         from opdiff.cli import display
 

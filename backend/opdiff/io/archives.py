@@ -31,8 +31,8 @@ from opdiff.io.streams import (
     is_compressed,
     open_plain,
 )
-from opdiff.io.untrusted_db import SQLITE_MAGIC
 
+SQLITE_MAGIC = b"SQLite format 3\0"
 _ARCHIVE_ERRORS: tuple[type[Exception], ...] = (
     zipfile.BadZipFile,
     tarfile.TarError,

@@ -12,7 +12,6 @@ from opdiff.core.columns import NONE, Floats, Ints
 from opdiff.core.errors import InputError
 from opdiff.core.messages import Message
 
-SQLITE_MAGIC = b"SQLite format 3\0"
 _BATCH_ROWS = 50_000
 
 

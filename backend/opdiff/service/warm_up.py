@@ -1,7 +1,5 @@
 """Load what a first comparison needs, at a time when nobody waits for it."""
 
-from importlib import import_module
-
 from opdiff.analysis.roofline.counting import counts_of
 from opdiff.catalog.peaks import catalog, shipped_devices
 from opdiff.compare.diff import DiffOptions
@@ -13,7 +11,6 @@ _AREAS = ("causes", "changes", "common", "roofline", "totals", "verdict", "waits
 
 
 def prepare_to_compare() -> None:
-    import_module("numpy.ma")  # `np.unique` does, at its first call
     preload(*_AREAS)
     shipped_devices()
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from opdiff.analysis.cluster.records import RankRecord
 from opdiff.catalog.parallel import GroupRole, described_role
-from opdiff.core.columns import NO_TIME, NONE, Flags, Floats, Ints, full, ints
+from opdiff.core.columns import NO_TIME, NONE, Flags, Floats, Ints, distinct, full, ints
 from opdiff.profile.metadata import ProcessGroup
 from opdiff.profile.model import Collective
 
@@ -69,7 +69,7 @@ class Groups:
         found, rank = full(len(record.collectives), NONE), record.figures.rank
         own = [g for g in record.metadata.groups if any(rank in range(*r) for r in g.ranges)]
         known: dict[tuple[str, int | None], int] = {}
-        for index in np.unique(record.calls.collective).tolist():
+        for index in distinct(record.calls.collective).tolist():
             collective = record.collectives[index]
             if (key := (collective.group, collective.group_size)) not in known:
                 known[key] = self._group_of(collective, own, record)
@@ -129,7 +129,7 @@ class Groups:
                 self.all.append(RankGroup("", "", size, None, [], members_inferred=True))
                 self.ranges.append(())
                 for at, rows in (members[one] for one in together.tolist()):
-                    for index in np.unique(records[at].calls.collective[rows]).tolist():
+                    for index in distinct(records[at].calls.collective[rows]).tolist():
                         stated = records[at].collectives[index].group_size
                         if stated is None or stated >= len(together):
                             self.of[at][index] = len(self.all) - 1
@@ -142,7 +142,7 @@ def _size(ranges: _Ranges) -> int:
 def _ending_together(members: list[tuple[RankRecord, Ints]]) -> list[Ints]:
     """The sets of two or more ranks whose calls end at the same times, but for their clocks."""
     count = len(members[0][1])
-    sample = np.unique(np.linspace(0, count - 1, _CALLS_COMPARED).astype(np.int64))
+    sample = distinct(np.linspace(0, count - 1, _CALLS_COMPARED).astype(np.int64))
     if any(record.calls.start[rows[0]] == NO_TIME for record, rows in members):
         return []
     origin = members[0][0].metadata.clock_origin or 0

@@ -9,7 +9,7 @@ from opdiff.analysis.cluster.groups import RankGroup
 from opdiff.analysis.cluster.matching import MatchedCalls
 from opdiff.analysis.cluster.records import RankRecord
 from opdiff.catalog.parallel import GroupRole
-from opdiff.core.columns import NONE, Interner, Ints, full, group, ints, split_by
+from opdiff.core.columns import NONE, Interner, Ints, distinct, full, group, ints, split_by
 
 _NEARLY_ALL = 0.9
 _REDUCTIONS = ("all_reduce", "reduce_scatter")
@@ -71,7 +71,7 @@ class Roles:
     def _linked(self, groups: Iterable[Ints]) -> Ints:
         label = np.arange(len(self._job.records))
         for own in groups:
-            if len(found := np.unique(label[own])) > 1:
+            if len(found := distinct(label[own])) > 1:
                 label[np.isin(label, found)] = found[0]
         return group(label)[0]
 

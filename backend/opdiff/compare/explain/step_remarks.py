@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from opdiff.analysis.generation import PROMPT
 from opdiff.analysis.one_off import late_peers
 from opdiff.analysis.side import Side
@@ -11,7 +9,7 @@ from opdiff.analysis.steps import Reason
 from opdiff.compare.explain.pauses import LongerPauses
 from opdiff.compare.kinds.weighting import PairedKinds
 from opdiff.core import units
-from opdiff.core.columns import NONE, Ints, ints
+from opdiff.core.columns import NONE, Ints, distinct, ints
 from opdiff.core.messages import Message
 
 SIDE_NAMES = (Message("common.base"), Message("common.candidate"))
@@ -90,7 +88,7 @@ def _on_side(side: Side) -> list[Message]:
         )
     reasons: tuple[Reason, ...] = ("warm_up", "closing")
     for reason in reasons:
-        if ids := np.unique(digest.steps.id[_left_out(side, reason)]).tolist():
+        if ids := distinct(digest.steps.id[_left_out(side, reason)]).tolist():
             listed = [*ids[:_LISTED], *["…"] * (len(ids) > _LISTED)]
             found.append(Message("kinds.left_out", count=len(ids), ids=listed, reason=reason))
     if outside := int(digest.work.time[digest.work.step == NONE].sum()):

@@ -7,7 +7,7 @@ import numpy as np
 from opdiff.analysis.generation import PROMPT
 from opdiff.analysis.kinds import OPTIMIZER, Kind
 from opdiff.analysis.side import Side
-from opdiff.core.columns import Ints
+from opdiff.core.columns import Ints, distinct
 
 Match = tuple[Kind | None, Kind | None]
 _ALIKE = 0.2
@@ -64,7 +64,7 @@ class Schedule:
         self._optimizes = any((OPTIMIZER, 0) in one.ops for one in side.choice.kinds)
         gaps: list[int] = []
         self._longest_absence = 0
-        for one in np.unique(recording).tolist():
+        for one in distinct(recording).tolist():
             runs = self._runs[recording == one]
             gaps += np.diff(np.flatnonzero(runs)).tolist()
             self._longest_absence = max(self._longest_absence, _longest_absence(runs.tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 from opdiff.analysis.tables.grid import Cell
 from opdiff.catalog.categories import short_kernel_name
 from opdiff.compare.align.tree import WORK_KINDS, RowKind, Tree
-from opdiff.core.columns import NONE, Flags, Interner, Ints, group
+from opdiff.core.columns import NONE, Flags, Interner, Ints, distinct, group
 from opdiff.core.once import cached_property
 from opdiff.profile.timeline.blocks import API, OP, Blocks, column_edges
 from opdiff.profile.timeline.drawing import Drawing
@@ -184,7 +184,7 @@ class SideTimeline:
         rows = np.flatnonzero((self.row_of == op)[work.node])
         if op == row:
             return rows
-        names = np.unique(work.name[rows]).tolist()
+        names = distinct(work.name[rows]).tolist()
         named = [n for n in names if short_kernel_name(self.digest.strings[n]) == tree.names[row]]
         return rows[np.isin(work.name[rows], named)]
 

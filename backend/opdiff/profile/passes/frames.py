@@ -6,7 +6,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from opdiff.core.columns import Flags, Ints, ints, pick, slices
+from opdiff.core.columns import (
+    NONE,
+    Flags,
+    Ints,
+    distinct,
+    full,
+    ints,
+    nearest_marked,
+    pick,
+    slices,
+)
 from opdiff.profile.model import Paths, Recording, Spans
 from opdiff.profile.passes.nesting import Forest, distinct_paths, nest
 
@@ -49,20 +59,20 @@ class Frames:
         names, recording.frames = recording.frames.name[forest.order], Spans.of()
         path, first = distinct_paths(names, forest.depth, forest.last)
         parents, names = pick(path, forest.parent[first]), names[first]
-        texts = {name: strings[name] for name in names.tolist()}
+        texts = {name: strings[name] for name in distinct(names).tolist()}
         stable = {name: stable_frame(text) for name, text in texts.items()}
         is_module = np.isin(names, [n for n in texts if texts[n].startswith(_MODULE_PREFIX)])
         is_function = np.isin(names, [name for name in texts if function_name(stable[name])])
         self.modules = Paths()
         # One spare slot at the end answers for `NONE`.
-        stack, module = [0] * (len(first) + 1), [0] * (len(first) + 1)
-        described = zip(parents.tolist(), names.tolist(), is_module.tolist(), strict=True)
-        for row, (parent, name, opens) in enumerate(described):
-            stack[row], outer = recording.stacks[stack[parent], stable[name]], module[parent]
-            module[row] = (
-                self.modules[outer, texts[name].removeprefix(_MODULE_PREFIX)] if opens else outer
-            )
-        self._stack, self._module = ints(stack), ints(module)
+        stack, stacks = [0] * (len(first) + 1), recording.stacks
+        for row, (parent, name) in enumerate(zip(parents.tolist(), names.tolist(), strict=True)):
+            stack[row] = stacks.setdefault((stack[parent], stable[name]), len(stacks))
+        inside, module = np.append(nearest_marked(parents, is_module), NONE), full(len(stack), 0)
+        for row in np.flatnonzero(is_module).tolist():
+            name = texts[names[row]].removeprefix(_MODULE_PREFIX)
+            module[row] = self.modules[module.item(inside[parents[row]]), name]
+        self._stack, self._module = ints(stack), module[inside]
         self.module_calls = self._spans(forest, is_module[path], self._module, path)
         self.functions = self._spans(forest, is_function[path], self._stack, path)
         """The calls of the user's own functions; `name` is a stack."""

@@ -112,17 +112,18 @@ def _nest_at_once(forest: Forest, low: int, high: int) -> bool:
     own.depth[:] = np.bincount(own.last + 1, minlength=count + 1)[:-1]
     np.subtract(rows, np.cumsum(own.depth, dtype=np.int32), out=own.depth)
     own.last += low
-    # The parent is the latest row that is one level higher.
-    by_level = own.depth * np.int64(count)
-    by_level += rows
-    by_level.sort()
+    # A first child follows its parent. Level by level, its siblings follow it.
+    is_first = np.append(True, own.depth[1:] > own.depth[:-1])
+    by_level = np.argsort(own.depth.astype(np.min_scalar_type(own.depth.max())), kind="stable")
+    eldest = 0
     for part in slices(count):
-        place, level = by_level[part], by_level[part] // count
-        row, parent = place % count, by_level[np.searchsorted(by_level, place - count) - 1] % count
-        if ((level > 0) & (own.end[row] > own.end[parent])).any():
+        row = by_level[part]
+        opened = is_first[row]
+        parent = np.append(eldest, row[opened])[np.cumsum(opened)] - 1
+        if ((parent != NONE) & (own.end[row] > own.end[parent])).any():
             own.parent[:] = NONE
             return False
-        own.parent[row] = np.where(level > 0, parent + low, NONE)
+        own.parent[row], eldest = np.where(parent != NONE, parent + low, NONE), parent[-1] + 1
     return True
 
 

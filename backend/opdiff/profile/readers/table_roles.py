@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from opdiff.core.errors import InputError
-from opdiff.io.archives import Member
+from opdiff.io.archives import SQLITE_MAGIC, Member
 from opdiff.io.csv_tables import rows_under
 from opdiff.io.text import decode
-from opdiff.io.untrusted_db import SQLITE_MAGIC, open_untrusted
+from opdiff.io.untrusted_db import open_untrusted
 from opdiff.profile.readers.ascend import database as ascend_database
 from opdiff.profile.readers.ascend.sidecars import CSV_COLUMNS
 from opdiff.profile.readers.nsight.tables import is_export

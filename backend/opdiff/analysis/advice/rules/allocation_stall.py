@@ -2,10 +2,9 @@
 
 import re
 
-import numpy as np
-
 from opdiff.analysis.advice.examined import Examined, Found
 from opdiff.analysis.prediction.events import flagged
+from opdiff.core.columns import distinct
 from opdiff.core.messages import Message
 
 _ALLOCATES = re.compile(
@@ -21,7 +20,7 @@ def find(run: Examined) -> Found | None:
     pieces, change = run.pieces_in(calls), run.graph.no_change()
     change.host[pieces] = 0
     change.without_wait = flagged(calls, run.graph.waits.call)
-    names = [run.digest.strings[name] for name in np.unique(run.calls.name[calls])]
+    names = [run.digest.strings[name] for name in distinct(run.calls.name[calls])]
     variable = "PYTORCH_NPU_ALLOC_CONF" if run.vendor == "ascend" else "PYTORCH_CUDA_ALLOC_CONF"
     return Found(
         "allocation_stall",

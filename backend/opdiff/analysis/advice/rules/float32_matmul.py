@@ -7,6 +7,7 @@ import numpy as np
 from opdiff.analysis.advice.examined import Examined, Found
 from opdiff.analysis.prediction.events import flagged
 from opdiff.catalog.tensors import tensors
+from opdiff.core.columns import distinct
 from opdiff.core.messages import Message
 
 _REDUCED = re.compile(r"(?i)tf32|xf32|hf32|tensorop|s1688|s16816|bf16|f16")
@@ -19,7 +20,7 @@ def find(run: Examined) -> Found | None:
     inputs = run.details.ops.inputs
     floats = [
         one
-        for one in np.unique(inputs[run.matmuls]).tolist()
+        for one in distinct(inputs[run.matmuls]).tolist()
         if {tensor.dtype for tensor in tensors(run.digest.inputs[one])} == {"float32"}
     ]
     slow = flagged(run.below(run.matmuls & np.isin(inputs, floats)), run.work.owner)

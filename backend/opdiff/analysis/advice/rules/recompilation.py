@@ -4,6 +4,7 @@ import numpy as np
 
 from opdiff.analysis.advice.examined import Examined, Found
 from opdiff.catalog.compiled import COMPILING
+from opdiff.core.columns import distinct
 from opdiff.core.messages import Message
 
 
@@ -14,7 +15,7 @@ def find(run: Examined) -> Found | None:
         return None
     change = run.scaling(compiling, host=0, device=0)
     change.without_wait = run.waits_in(compiling)
-    steps = len(np.unique(run.ops.step[compiling]))
+    steps = len(distinct(run.ops.step[compiling]))
     text = Message(
         "advice.recompilation",
         steps=steps,

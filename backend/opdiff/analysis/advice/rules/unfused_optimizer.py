@@ -8,7 +8,7 @@ from opdiff.analysis.advice.examined import Examined, Found
 from opdiff.analysis.prediction.events import flagged
 from opdiff.analysis.prediction.graph import Change
 from opdiff.catalog.routine import OPTIMIZER_STEP
-from opdiff.core.columns import Flags
+from opdiff.core.columns import Flags, distinct
 from opdiff.core.messages import Message
 
 _UPDATE = re.compile(r"^aten::(?:add|sub|mul|div|addcmul|addcdiv|lerp|sqrt)_?$")
@@ -33,7 +33,7 @@ def find(run: Examined) -> Found | None:
     if updates.sum() < _LEAST_OPS * steps.sum() or not run.count_ops(updates):
         return None
     name = run.digest.strings[run.ops.name[steps][0]].partition("#")[2].partition(".")[0]
-    one_op = len(np.unique(run.ops.name[updates])) == 1
+    one_op = len(distinct(run.ops.name[updates])) == 1
     is_adam = "Adam" in name and not one_op
     passes = _ADAM_PASSES if is_adam else 1 if one_op else _MOMENTUM_PASSES
     change = run.scaling(steps, host=0, device=passes)

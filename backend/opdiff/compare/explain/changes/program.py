@@ -15,7 +15,18 @@ from opdiff.catalog.layers import Weighted, weighted
 from opdiff.catalog.names import Names
 from opdiff.catalog.ops import LIBRARY_OP
 from opdiff.catalog.tensors import Inputs
-from opdiff.core.columns import NONE, Flags, Floats, Ints, among, full, ints, matching, pick
+from opdiff.core.columns import (
+    NONE,
+    Flags,
+    Floats,
+    Ints,
+    among,
+    distinct,
+    full,
+    ints,
+    matching,
+    pick,
+)
 from opdiff.core.once import cached_property, kept_with_first
 from opdiff.profile.digest.tables import BUCKETS, Digest
 from opdiff.profile.model import Origin
@@ -118,7 +129,7 @@ class Program:
 
     @cached_property
     def kernel_names(self) -> set[str]:
-        names = self.digest.kernels.name[np.unique(self.side.work.kernel)]
+        names = self.digest.kernels.name[distinct(self.side.work.kernel)]
         return {self.digest.strings[name] for name in names.tolist()}
 
     @cached_property

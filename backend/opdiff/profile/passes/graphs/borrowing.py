@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opdiff.core.columns import NO_TIME, NONE, Ints, pick, split_by
+from opdiff.core.columns import NO_TIME, NONE, Ints, distinct, pick, split_by
 from opdiff.core.errors import InputError
 from opdiff.core.messages import Message
 from opdiff.profile.model import Origin, Profile, Replayed, WorkKind
@@ -33,7 +33,7 @@ def borrow_ops(profile: Profile, eager: Profile) -> None:
         return
     lenders, donor = _eager_steps(eager), Donor.of(eager)
     # What surrounds the launches, such as an annotation around the model, is there already.
-    around = np.unique(profile.ops.name[with_ancestors(profile.ops, work.owner[wanting])])
+    around = distinct(profile.ops.name[with_ancestors(profile.ops, work.owner[wanting])])
     present = {profile.strings[name] for name in around.tolist()}
     allowed = ~np.array([name in present for name in eager.strings])[eager.ops.name]
     known: dict[tuple[bytes, bytes, int], list[tuple[Ints, Graft]]] = {}
@@ -78,7 +78,7 @@ def _workload(profile: Profile, step: int) -> tuple[int, int]:
 def _eager_steps(eager: Profile) -> list[_EagerStep]:
     """Later steps first, since the first may warm up; and one of each sequence and size."""
     work = eager.work
-    distinct: dict[tuple[bytes, tuple[int, int]], Ints] = {}
+    unlike: dict[tuple[bytes, tuple[int, int]], Ints] = {}
     has_op = (work.origin == Origin.OP) & ~eager.replayed_without_ops
     if not (has_op & (work.kind != WorkKind.COPY)).any():
         raise InputError(Message("graphs.not_eager"))
@@ -87,12 +87,12 @@ def _eager_steps(eager: Profile) -> list[_EagerStep]:
         (step, rows) for step, rows in steps if step != NONE and not eager.markers.partial[step]
     ]
     for step, rows in whole or steps:
-        distinct.setdefault((work.name[rows].tobytes(), _workload(eager, step)), rows)
+        unlike.setdefault((work.name[rows].tobytes(), _workload(eager, step)), rows)
     return [
         _EagerStep(
             events_of(eager, rows), np.where(has_op[rows], work.owner[rows], NONE), *workload
         )
-        for (_, workload), rows in distinct.items()
+        for (_, workload), rows in unlike.items()
     ]
 
 

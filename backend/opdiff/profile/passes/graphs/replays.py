@@ -3,7 +3,7 @@
 import numpy as np
 
 from opdiff.catalog.calls import GRAPH_LAUNCH
-from opdiff.core.columns import NO_TIME, NONE, Ints, full, group, matching, pick, split_by
+from opdiff.core.columns import NO_TIME, NONE, Ints, distinct, full, group, matching, pick, split_by
 from opdiff.profile.model import Handovers, Profile, Recording, Work
 from opdiff.profile.passes.nesting import nest
 
@@ -65,6 +65,6 @@ def _replay_numbers(tasks: Work) -> tuple[Ints, Ints]:
     for _, rows in split_by(tasks.graph):
         if (tasks.graph_node[rows] != NONE).all():
             # The first replay may be cut. The profiler waits for the last.
-            opener = task[rows][len(rows) - len(np.unique(task[rows]))]
+            opener = task[rows][len(rows) - len(distinct(task[rows]))]
             number[rows] = np.cumsum(task[rows] == opener)
     return group(tasks.graph, number)

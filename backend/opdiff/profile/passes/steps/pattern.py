@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from opdiff.core.columns import Flags
+from opdiff.core.columns import Flags, distinct
 from opdiff.core.errors import InputError
 from opdiff.core.messages import Message
 from opdiff.profile.model import OpKind, Ops
@@ -21,7 +21,7 @@ def chosen_by(pattern: str, ops: Ops, strings: list[str]) -> Flags:
     """The first reading that finds anything counts, and annotations come before ops."""
     is_annotation = ops.kind == OpKind.ANNOTATION
     for among in (is_annotation, ~is_annotation):
-        names = np.unique(ops.name[among]).tolist()
+        names = distinct(ops.name[among]).tolist()
         for fits in _readings(pattern):
             if found := [name for name in names if fits(strings[name])]:
                 chosen: Flags = among & np.isin(ops.name, found)
@@ -29,7 +29,7 @@ def chosen_by(pattern: str, ops: Ops, strings: list[str]) -> Flags:
     time: dict[str, int] = {}
     annotations = ops.take(is_annotation if is_annotation.any() else are_labels(ops, strings))
     lengths = np.bincount(annotations.name, annotations.end - annotations.start)
-    for name in np.unique(annotations.name).tolist():
+    for name in distinct(annotations.name).tolist():
         loose = template(strings[name])[:_SHOWN_LENGTH]
         time[loose] = time.get(loose, 0) + lengths[name]
     shown = pattern[:_SHOWN_LENGTH]

@@ -6,7 +6,7 @@ A stack of layers is such a repetition too, so what repeats must show that it is
 import numpy as np
 
 from opdiff.catalog.tensors import Inputs, tensors
-from opdiff.core.columns import Ints, group, ints
+from opdiff.core.columns import Ints, distinct, group, ints
 from opdiff.profile.passes.steps.roles import Role
 from opdiff.profile.passes.steps.sequence import Sequence, holds_layers
 
@@ -27,7 +27,7 @@ def at_periods(sequence: Sequence, inputs: list[Inputs]) -> Ints:
     count = np.bincount(name)[name]
     attempts = [
         (is_model | (count > rare), name)
-        for rare in [0, *np.unique(count[~is_model])[:_RARITIES_TRIED].tolist()]
+        for rare in [0, *distinct(count[~is_model])[:_RARITIES_TRIED].tolist()]
     ]
     attempts.append((is_model, group(name, sequence.inputs[rows])[0]))
     best = ints([])

@@ -14,6 +14,7 @@ from opdiff.core.columns import (
     Interner,
     Ints,
     Table,
+    distinct,
     full,
     group,
     matching,
@@ -78,7 +79,7 @@ def holds_layers(sequence: Sequence) -> bool:
         return False
     probe = model[len(model) // 2]
     distances = np.abs(np.flatnonzero(names == names[probe]) - probe)
-    for period in np.unique(distances[distances > 0])[:_PROBED_PERIODS].tolist():
+    for period in distinct(distances[distances > 0])[:_PROBED_PERIODS].tolist():
         breaks = np.flatnonzero(np.concatenate([[True], names[period:] != names[:-period], [True]]))
         longest = int(np.argmax(np.diff(breaks)))
         first, repeated = breaks[longest], breaks[longest + 1] - breaks[longest] - 1
@@ -108,7 +109,7 @@ def _ops(ops: Ops, strings: list[str], main: int, names: Interner[object]) -> Se
     role[is_annotation & ~is_opaque] = 0
     is_wrapper = are_labels(ops, strings) & ((role & Role.MODEL.value) == 0)
     is_wrapper = (is_wrapper | matching(COMPILED, name, templates)) & (ops.last > rows)
-    threads = [main, *np.unique(ops.thread[role == Role.BACKWARD])]
+    threads = [main, *distinct(ops.thread[role == Role.BACKWARD])]
     rows = rows[(is_opaque | ~is_wrapper) & np.isin(ops.thread, threads)]
     rows = rows[rows > np.append(NONE, np.maximum.accumulate(ops.last[rows]))[:-1]]
     found = Sequence(ops.start[rows], ops.end[rows], name[rows], role[rows], ops.inputs[rows])

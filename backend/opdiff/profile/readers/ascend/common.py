@@ -8,7 +8,7 @@ import numpy as np
 
 from opdiff.catalog.ascend import COLLECTIVE_CORE, LAUNCH_OP
 from opdiff.catalog.calls import CANN_LAUNCH, GRAPH_LAUNCH
-from opdiff.core.columns import NO_TIME, NONE, Ints, find, full, matching, pick, split_by
+from opdiff.core.columns import NO_TIME, NONE, Ints, distinct, find, full, matching, pick, split_by
 from opdiff.profile.model import (
     Allocations,
     Calls,
@@ -70,7 +70,7 @@ def _thread_at(spans: Spans, times: Ints) -> Ints:
     """The thread whose innermost span at each time began last."""
     forest = nest(spans)
     best, latest = full(len(times), NONE), full(len(times), NO_TIME)
-    for thread in np.unique(spans.thread).tolist():
+    for thread in distinct(spans.thread).tolist():
         start = pick(forest.start, forest.innermost(full(len(times), thread), times), NO_TIME)
         best, latest = np.where(start > latest, thread, best), np.maximum(start, latest)
     return best
@@ -79,7 +79,7 @@ def _thread_at(spans: Spans, times: Ints) -> Ints:
 def mark_launch_ops(recording: Recording, queue: Queue) -> None:
     """A launch op is named like `aclnnMm`, or like the dequeue that carries it out."""
     strings, ops = list(recording.strings), recording.ops
-    dequeued = {strings[name].partition("@")[2] for name in np.unique(queue.dequeues.name).tolist()}
+    dequeued = {strings[name].partition("@")[2] for name in distinct(queue.dequeues.name).tolist()}
     names = [recording.strings[name] for name in dequeued if name in recording.strings]
     launches = matching(LAUNCH_OP, ops.name, strings) | np.isin(ops.name, names)
     launches &= ~matching(re.compile("::"), ops.name, strings)

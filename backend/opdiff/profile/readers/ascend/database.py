@@ -12,6 +12,7 @@ from opdiff.core.columns import (
     NO_TIME,
     NONE,
     Ints,
+    distinct,
     find,
     full,
     group,
@@ -173,7 +174,7 @@ class _Reader:
 
     def _inputs(self, shapes: Ints, dtypes: Ints) -> Ints:
         # Some versions swap the two columns. Only dtypes have letters.
-        if any(re.search("[A-Za-z]", self._texts.text(key)) for key in np.unique(shapes).tolist()):
+        if any(re.search("[A-Za-z]", self._texts.text(key)) for key in distinct(shapes).tolist()):
             shapes, dtypes = dtypes, shapes
         at, first = group(shapes, dtypes)
         pairs = zip(shapes[first].tolist(), dtypes[first].tolist(), strict=True)
@@ -188,7 +189,7 @@ class _Reader:
         chain, frame, depth = self._database.integers(
             "PYTORCH_CALLCHAINS", "id", "stack", "stackDepth"
         )
-        names = {key: stable_frame(self._texts.text(key)) for key in np.unique(frame).tolist()}
+        names = {key: stable_frame(self._texts.text(key)) for key in distinct(frame).tolist()}
         stacks = {
             key: self._recording.stacks.add(
                 [names[f] for f in frame[rows[np.argsort(-depth[rows])]].tolist()]
@@ -205,7 +206,7 @@ class _Reader:
         # Workspace has no stream. Where no record has one, only the name can tell.
         prefixed = [
             key
-            for key in np.unique(name).tolist()
+            for key in distinct(name).tolist()
             if self._texts.text(key).startswith(WORKSPACE_PREFIX)
         ]
         workspace = np.isin(name, prefixed) | ((stream == NONE) & (stream != NONE).any())

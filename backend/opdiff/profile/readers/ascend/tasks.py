@@ -8,7 +8,7 @@ import numpy as np
 from opdiff.catalog.ascend import COMPUTE_TASK, CONTROL_TASK, COPY_TASK, NO_GRAPH
 from opdiff.catalog.kernels import EVENT_RECORD, EVENT_WAIT
 from opdiff.core import units
-from opdiff.core.columns import NONE, Floats, Ints, matching
+from opdiff.core.columns import NONE, Floats, Ints, distinct, matching
 from opdiff.core.messages import Message
 from opdiff.profile.model import KernelDetail, PipeUse, Recording, SyncKind, Syncs, Work
 
@@ -75,7 +75,7 @@ def read_other_tasks(recording: Recording, tasks: Work) -> None:
         "kernels_unlisted" if matters else "unknown_tasks",
         Message(
             "ascend.unknown_tasks",
-            types=[strings[name][:40] for name in np.unique(tasks.type[~known])[:_TYPES_NAMED]],
+            types=[strings[name][:40] for name in distinct(tasks.type[~known])[:_TYPES_NAMED]],
             count=int((~known).sum()),
             time=units.duration(time / 1000),
         ),

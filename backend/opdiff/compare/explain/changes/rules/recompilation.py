@@ -7,7 +7,7 @@ import numpy as np
 from opdiff.catalog.compiled import COMPILING
 from opdiff.compare.explain.changes.program import Program
 from opdiff.compare.explain.changes.runs import Found, Runs
-from opdiff.core.columns import NONE
+from opdiff.core.columns import NONE, distinct, rows_in
 from opdiff.core.messages import Message
 
 
@@ -28,6 +28,6 @@ def find(runs: Runs) -> Iterator[Found]:
 def _recompiling_steps(program: Program) -> int:
     """Steps that were left out count too. A recording's first may be the first compilation."""
     digest, host = program.digest, program.digest.host
-    steps = np.unique(host.step[program.under(COMPILING)[digest.variants.node[host.variant]]])
+    steps = distinct(host.step[program.under(COMPILING)[digest.variants.node[host.variant]]])
     _, first = np.unique(digest.steps.recording, return_index=True)
-    return len(np.setdiff1d(steps, [NONE, *first]))
+    return len(rows_in(steps[steps != NONE], first, wanted=False))

@@ -11,6 +11,7 @@ from opdiff.compare.align.fusions import PLUMBING
 from opdiff.compare.explain.changes.runs import Found, Runs
 from opdiff.compare.kinds.matching import Schedule
 from opdiff.compare.kinds.weighting import PairedKind
+from opdiff.core.columns import distinct
 from opdiff.core.messages import Message
 
 _USUAL, _COMPILING = "kinds.usual", "kinds.with_compilation"
@@ -31,7 +32,7 @@ def _optimizer(runs: Runs) -> Iterator[Message]:
     for program in runs:
         digest, host = program.digest, program.digest.host
         steps = host.step[program.under(OPTIMIZER_STEP)[digest.variants.node[host.variant]]]
-        kind = Kind(np.unique(steps), Message("kinds.with_optimizer"))
+        kind = Kind(distinct(steps), Message("kinds.with_optimizer"))
         schedules.append(Schedule(program.side.unweighted, kind))
     old, new = schedules
     if all(one.share and not one.is_irregular for one in schedules) and not old.same_as(new):
