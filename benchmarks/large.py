@@ -4,6 +4,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,11 +56,17 @@ def _summary(path: Path, cores: set[int]) -> tuple[float, Usage]:
 def gigabytes(inputs: Inputs) -> Iterator[Result]:
     """The yardstick would need 25 GB for the larger, so that is held against five of the smaller.
 
-    Some come before it and some after, since the disk's speed drifts.
+    Some come before it and some after, since the disk's speed drifts. All stay stored until the
+    end: else each small one would get the page cache that the one before had freed, and a virtual
+    machine can take 15 times as long to fill new pages.
     """
     small, large = (inputs.kineto(GIGABYTE_COPIES * times) for times in (1, 5))
     parse = yardstick(small)
-    uploads = [_upload(inputs, GIGABYTE_COPIES * times) for times in (1, 1, 5, 1, 1, 1)]
+    with tempfile.TemporaryDirectory(dir=inputs.folder) as stored:
+        uploads = [
+            _upload(inputs, GIGABYTE_COPIES * times, Path(stored, str(number)))
+            for number, times in enumerate((1, 1, 5, 1, 1, 1))
+        ]
     longer, usage = uploads.pop(2)
     times, usages = zip(*uploads, strict=True)
     work = f"Upload to `ready` of {megabytes(small.stat().st_size)}"
@@ -71,9 +78,9 @@ def gigabytes(inputs: Inputs) -> Iterator[Result]:
     yield _memory("Its peak memory", usage, 2 * _GIGABYTE)
 
 
-def _upload(inputs: Inputs, copies: int) -> tuple[float, Usage]:
+def _upload(inputs: Inputs, copies: int, data_dir: Path) -> tuple[float, Usage]:
     path = inputs.kineto(copies)
-    with serving(inputs.folder) as server:
+    with serving(inputs.folder, data_dir=data_dir) as server:
         # Else only the larger file would reach the client from the disk, not from the page cache.
         with path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
             shutil.copyfileobj(file, nowhere)
