@@ -327,7 +327,7 @@ def test_a_small_saving_from_fused_attention_on_a_cpu_is_called_rough(tmp_path, 
             at += lengths[name] + 2
         events.append(marker(step, began, at - began))
     (path := tmp_path / "cpu.json").write_bytes(trace_bytes(events))
-    assert ("off by half" in str(findings(path)["unfused_attention"].assumption)) == rough
+    assert ("off by half" in str(findings(path)["unfused_attention"].text)) == rough
 
 
 def test_a_place_keeps_its_source_when_its_longest_call_is_in_another_step(tmp_path):

@@ -36,7 +36,7 @@ def find(run: Examined) -> Found | None:
     remedy = Message("remedies.unfused_attention", vendor=run.vendor)
     return Found(
         "unfused_attention",
-        Message("advice.unfused_attention", count=run.count_ops(first), time=time),
+        Message("advice.unfused_attention", count=run.count_ops(first), time=time, rough=is_rough),
         Message("remedies.math_attention") if fell_back and run.vendor != "ascend" else remedy,
         Message("assumptions.unfused_attention", cpu=run.events.cpu_only, rough=is_rough),
         change,
