@@ -171,6 +171,7 @@ def test_the_documented_catalog_adds_a_device_and_a_formula(tmp_path, monkeypatc
     [
         ("[[formula]]\nop = \"a\"\nbytes = \"open('x', 'w')\"", "is no formula"),
         ('[[formula]]\nop = "a"\nbytes = "9 ** 9 ** 9"', "is no formula"),
+        ('[[formula]]\nop = "a"\nbytes = "2in x"', "is no formula"),
         ('[[formula]]\nop = "a"\nbyte = "1"', "unknown field `byte`"),
         ('[[device]]\nname = "a"\nmemory_gb_per_s = 3e12\ntflops = {}', "memory_gb_per_s"),
         ('[[device]]\nname = "a"\nmemory_gb_per_s = 1\ntflops = { bf16 = 1 }', "bf16"),
@@ -178,11 +179,21 @@ def test_the_documented_catalog_adds_a_device_and_a_formula(tmp_path, monkeypatc
         ("[[device", "own.toml"),
     ],
 )
-def test_a_bad_catalog_is_refused_with_the_cause(tmp_path, monkeypatch, text, said):
+def test_a_bad_catalog_is_refused_with_the_cause(tmp_path, monkeypatch, recwarn, text, said):
     (tmp_path / "own.toml").write_text(text)
     monkeypatch.setenv("OPDIFF_CATALOG", str(tmp_path / "own.toml"))
     with pytest.raises(opdiff.InputError, match=said):
         catalog()
+    assert not recwarn
+
+
+@pytest.mark.parametrize("counts", ["flops = 1e-320\nbytes = 1e6", "flops = 1e6\nbytes = 1e-320"])
+def test_a_vanishing_count_is_not_drawn(tmp_path, monkeypatch, counts):
+    (tmp_path / "own.toml").write_text(f'[[formula]]\nop = "my::mlp"\n{counts}')
+    monkeypatch.setenv("OPDIFF_CATALOG", str(tmp_path / "own.toml"))
+    run = opdiff.load(written(tmp_path / "t.json", [mm(500), other("my::mlp", [[64, 512]], 50)]))
+    assert list(run.roofline().rows.name) == ["aten::mm"]
+    assert list(run.roofline().chart().data[0].x) == [MM_FLOPS / (6 * 4096**2)]
 
 
 def test_processors_tell_apart_two_models_of_one_name():

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import warnings
 from collections.abc import Callable
 
 from opdiff.catalog.costs.call import Call
@@ -36,7 +37,8 @@ def parse(text: str) -> Expression:
     try:
         if len(text) > _LONGEST:
             raise ValueError
-        return _built(ast.parse(" ".join(text.split()), mode="eval").body)
+        with warnings.catch_warnings(action="ignore"):  # of a word that runs into a number
+            return _built(ast.parse(" ".join(text.split()), mode="eval").body)
     except (
         SyntaxError,
         ValueError,

@@ -9,8 +9,8 @@ from opdiff.catalog.costs.call import Call, Cost, Missing, NotRecordedError
 from opdiff.catalog.tensors import Inputs
 
 Count = Callable[[Call], Cost]
-_IMPOSSIBLE = 10**30
-"""No call does this much, and far larger counts would overflow the statistics."""
+_LEAST, _MOST = 1e-30, 10**30
+"""No call's counts lie beyond these, and far beyond them the statistics would overflow."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Formula:
             return error.missing
         except (LookupError, ValueError, ArithmeticError):
             return Missing.FITTING_INPUTS
-        sound = 0 <= cost.flops < _IMPOSSIBLE and 0 < cost.bytes < _IMPOSSIBLE
+        sound = (not cost.flops or _LEAST < cost.flops < _MOST) and _LEAST < cost.bytes < _MOST
         return cost if sound else Missing.FITTING_INPUTS
 
 
