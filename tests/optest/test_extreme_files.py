@@ -62,11 +62,16 @@ def test_an_impossible_recorded_shape_makes_no_case():
         "{'descr': (), 'fortran_order': False, 'shape': (2,)}",
         f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({2**70},)}}",
         f"{{'descr': 'V0', 'fortran_order': False, 'shape': ({2**50},)}}",
+        pytest.param(
+            "{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}".ljust(6000), id="long"
+        ),
     ],
 )
 def test_a_damaged_npy_header_is_refused(tmp_path, header):
     path = tmp_path / "a.npy"
-    path.write_bytes(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header.encode() + bytes(8))
+    path.write_bytes(
+        b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header.encode() + bytes(8)
+    )
     with pytest.raises(ValueError, match="damaged"):
         read_array(path, "float32", (2,), read_pt)
 

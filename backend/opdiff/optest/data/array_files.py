@@ -19,6 +19,8 @@ Shape = tuple[int, ...]
 ReadPt = Callable[[Path], tuple[Array, Shape, Optional[str]]]
 """A `pt` file's bytes and shape, and its dtype if it states one. Only PyTorch can read these."""
 _MAX_RANK = 64
+_MAX_HEADER_BYTES = 2048
+"""Enough for any shape. NumPy can take seconds over a longer one that is damaged."""
 
 
 def write_bin(path: Path, array: Array) -> None:
@@ -70,6 +72,9 @@ def _read_npy(path: Path) -> Array:
 def _npy_header(file: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
     """NumPy reads the header with Python's own parser, and lets its errors and warnings through."""
     is_first = npy.read_magic(file) == (1, 0)
+    if int.from_bytes(file.read(2 if is_first else 4), "little") > _MAX_HEADER_BYTES:
+        raise ValueError(Message("case_data.damaged"))
+    file.seek(npy.MAGIC_LEN)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
