@@ -40,6 +40,17 @@ def test_a_cause_leads_through_every_view_and_back(page, compared):
     expect(call).to_be_visible()
 
 
+def test_the_tracks_are_drawn_by_the_time_they_count_as_loaded(page, compared):
+    page.add_init_script("""
+        new MutationObserver(() => {
+            const loaded = document.querySelectorAll('.tracks[data-loading="false"] canvas');
+            if (loaded.length === 2) window.atFirst ??= [...loaded].map((one) => one.toDataURL());
+        }).observe(document, { subtree: true, attributes: true, childList: true });
+    """)
+    page.goto(f"{compared}?tab=timeline")
+    assert drawn(page) == page.evaluate("window.atFirst")
+
+
 def test_both_sides_move_together_and_the_address_keeps_the_place(page, compared):
     page.goto(f"{compared}?tab=timeline")
     before = drawn(page)

@@ -1,5 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
-import { type PointerEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import {
+  type PointerEvent,
+  useEffect,
+  useEffectEvent,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
 import { criticalPathQuery } from "@/shared/api/predictions";
 import { windowQuery } from "@/shared/api/timelines";
 import type { Outline, Places, Side } from "@/shared/api/types";
@@ -67,7 +74,8 @@ export function SidePane(props: SidePaneProps) {
     byDifference: url.text("colour") === "difference",
     theme: useTheme(),
   };
-  useEffect(() => draw(canvas.current!, scene));
+  // Before the browser paints, so that the canvas never lags behind its labels.
+  useLayoutEffect(() => draw(canvas.current!, scene));
 
   const reveal = useEffectEvent((hostLane: number) => {
     const top = resting.lanes.get(hostLane) ?? 0;
@@ -109,7 +117,7 @@ export function SidePane(props: SidePaneProps) {
         tabIndex={0}
         role="group"
         aria-label={t("Tracks")}
-        data-loading={blocks.isFetching || path.isFetching}
+        data-loading={blocks.isPending || blocks.isFetching || path.isFetching}
         onScroll={({ currentTarget }) => setScrollTop(currentTarget.scrollTop)}
       >
         <TrackLabels outline={outline} layout={layout} onToggle={toggleTrack} />
