@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -71,6 +72,7 @@ def test_restarts_of_the_server_do_not_count_as_crashes_but_are_not_endless(stor
 def test_each_attempt_is_kept_and_no_time_in_the_queue_is_counted(store, run):
     jobs = store.jobs
     first = jobs.claim(run.job_id, "one", "analysis:0")
+    claimed = datetime.now(UTC)
     jobs.end(first.id, 1, "crashed", reason="It fell silent.", is_lost=True)
     assert jobs.cancel(first.id).started_at is None  # it was in the queue
     jobs.retry(first.id)
@@ -80,7 +82,7 @@ def test_each_attempt_is_kept_and_no_time_in_the_queue_is_counted(store, run):
     jobs.claim(first.id, "three")
     lost, *others = jobs.attempts(first.id)
     assert (lost.worker, lost.outcome, lost.reason) == ("one", "crashed", "It fell silent.")
-    assert (lost.finished_at - lost.started_at).total_seconds() < 0.01  # it never reported
+    assert lost.started_at <= lost.finished_at <= claimed  # it never reported
     assert [(one.worker, one.outcome) for one in others] == [("two", "cancelled"), ("three", None)]
 
 
