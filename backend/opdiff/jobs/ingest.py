@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 import msgspec
-import numpy.ma  # noqa: F401  # `np.unique` would import it while the user waits
+import numpy.ma  # noqa: F401  # `np.isin` would import it while the user waits
 
 from opdiff.analysis.side import Side
 from opdiff.core.columns import NONE

@@ -67,6 +67,7 @@ class Frames:
         # One spare slot at the end answers for `NONE`.
         stack, stacks = [0] * (len(first) + 1), recording.stacks
         for row, (parent, name) in enumerate(zip(parents.tolist(), names.tolist(), strict=True)):
+            # Most stacks are new, and indexing would call `__missing__` for each of those.
             stack[row] = stacks.setdefault((stack[parent], stable[name]), len(stacks))
         inside, module = np.append(nearest_marked(parents, is_module), NONE), full(len(stack), 0)
         for row in np.flatnonzero(is_module).tolist():
